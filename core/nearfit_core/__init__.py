@@ -1,0 +1,1 @@
+"""The maths of nearfit: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Named columns to coded numbers: learnt at fit, frozen, replayed at predict."""

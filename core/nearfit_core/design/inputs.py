@@ -1,0 +1,138 @@
+"""Rows to predict: coded as at training, with a verdict on those that cannot be."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from nearfit_core.arrays import FloatArray, IntArray
+from nearfit_core.design.prepare import LARGEST_VALUE
+from nearfit_core.design.signature import Feature, Signature
+from nearfit_core.design.training import as_matrix, recode
+from nearfit_core.errors import InvalidInput, Notice, count_of, listed_rows, quote, quote_all
+from nearfit_core.frame import Column, Frame
+
+OnBadRow = Literal["error", "null"]
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why some rows cannot be predicted. `detail` speaks of the first."""
+
+    code: str
+    column: str
+    rows: IntArray
+    detail: str
+
+
+@dataclass
+class Findings:
+    faults: list[Fault] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+
+    def settle(self, on_bad_row: OnBadRow) -> None:
+        """Raise the fault of the earliest row, or turn every fault into a notice."""
+        if self.faults and on_bad_row == "error":
+            fault = min(self.faults, key=lambda fault: int(fault.rows[0]))
+            detail = f"{fault.detail} To skip such rows, set on_bad_row to 'null'."
+            raise InvalidInput(fault.code, detail, row=int(fault.rows[0]), column=fault.column)
+        for fault in self.faults:
+            detail = f"{fault.detail} Skipped {count_of(len(fault.rows), 'such row')}."
+            self.notices.append(Notice(fault.code, detail, fault.column, listed_rows(fault.rows)))
+
+
+def code_inputs(signature: Signature, frame: Frame, findings: Findings) -> FloatArray:
+    """[n, p]. A cell that is NaN afterwards has a fault in `findings`."""
+    return as_matrix([code_column(f, frame.columns[f.name], findings) for f in signature.features])
+
+
+def code_column(feature: Feature, column: Column, findings: Findings) -> FloatArray:
+    name, missing = feature.name, np.isnan(column.values)
+    if (bad := column.bad) is not None:
+        missing[bad.rows] = False
+        detail = (
+            f"Row {bad.rows[0]} has {quote(bad.first_value)} in {quote(name)}, which {bad.reason}."
+        )
+        findings.faults.append(Fault("bad_value", name, bad.rows, detail))
+    if feature.levels is None:
+        values = _bounded(name, column.values, findings)
+    else:
+        values = _match_levels(feature, column.as_categories(), findings)
+    if not len(rows := np.flatnonzero(missing)):
+        return values
+    if feature.fill is None:
+        detail = (
+            f"Row {rows[0]} has no value in {quote(name)}. "
+            "Send one, or fit with missing set to 'impute'."
+        )
+        findings.faults.append(Fault("missing_value", name, rows, detail))
+        return values
+    fill = quote(feature.level_names[int(feature.fill)] if feature.levels else feature.fill)
+    detail = f"Filled {count_of(len(rows), 'missing value')} in {quote(name)} with {fill}."
+    findings.notices.append(Notice("imputed", detail, name, listed_rows(rows)))
+    return np.where(missing, feature.fill, values)
+
+
+def _bounded(name: str, values: FloatArray, findings: Findings) -> FloatArray:
+    if not len(rows := np.flatnonzero(np.abs(values) > LARGEST_VALUE)):
+        return values
+    detail = (
+        f"Row {rows[0]} has {values[rows[0]]:g} in {quote(name)}, which is too large to square. "
+        f"Keep values within ±{LARGEST_VALUE:g}."
+    )
+    findings.faults.append(Fault("bad_value", name, rows, detail))
+    return np.where(np.abs(values) > LARGEST_VALUE, np.nan, values)
+
+
+def _match_levels(feature: Feature, column: Column, findings: Findings) -> FloatArray:
+    name, labels = feature.name, column.levels or ()
+    exact = [feature.lookup.find(label) for label in labels]
+    found = [
+        feature.lookup.find_by_case(label) if index is None else index
+        for label, index in zip(labels, exact, strict=True)
+    ]
+    values = recode(column.values, found)
+    if None not in exact:
+        return values
+    inexact = np.isnan(recode(column.values, exact)) & ~np.isnan(column.values)
+    if len(rows := np.flatnonzero(inexact & ~np.isnan(values))):
+        sent, known = labels[int(column.values[rows[0]])], feature.level_names[int(values[rows[0]])]
+        detail = f"Took {quote(sent)} in {quote(name)} for {quote(known)}, which differs by case."
+        findings.notices.append(Notice("matched_by_case", detail, name, listed_rows(rows)))
+    if len(rows := np.flatnonzero(inexact & np.isnan(values))):
+        levels = quote_all([level for level in feature.levels or () if level is not None])
+        detail = (
+            f"Row {rows[0]} has {quote(labels[int(column.values[rows[0]])])} in {quote(name)}, "
+            f"a category that training never saw. The known ones are {levels}."
+        )
+        findings.faults.append(Fault("unseen_category", name, rows, detail))
+    return values
+
+
+def extrapolation_notices(signature: Signature, x: FloatArray) -> list[Notice]:
+    low, high = signature.ranges
+    outside = (x < low) | (x > high)
+    notices = []
+    for index in np.flatnonzero(outside.any(axis=0)):
+        feature, rows = signature.features[index], np.flatnonzero(outside[:, index])
+        value, least, most = (
+            _spell(feature, v) for v in (x[rows[0], index], feature.minimum, feature.maximum)
+        )
+        detail = (
+            f"{quote(feature.name)} is {value}, outside the {least} to {most} seen in training. "
+            "The prediction extrapolates."
+        )
+        notices.append(Notice("extrapolation", detail, feature.name, listed_rows(rows)))
+    return notices
+
+
+def renumber(notices: Sequence[Notice], rows: IntArray) -> list[Notice]:
+    """Notices about a selection of `rows`, as notices about the table it came from."""
+    return [replace(notice, rows=listed_rows(rows[list(notice.rows)])) for notice in notices]
+
+
+def _spell(feature: Feature, value: float) -> str:
+    if feature.type == "date" and abs(value) < 1e7:
+        return str(np.datetime64(round(value * 86_400), "s")).removesuffix("T00:00:00")
+    return f"{value:.15g}"

@@ -1,0 +1,119 @@
+"""One pass over the training rows: which are usable, and the range or levels of each column."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+
+from nearfit_core.arrays import FloatArray
+from nearfit_core.compiled import kernel, reads
+from nearfit_core.design.roles import Roles
+from nearfit_core.errors import listed_rows
+from nearfit_core.frame import Column, ColumnType, Frame, Label
+
+
+@kernel(reads(numba.float64), fastmath={"reassoc", "contract"})
+def _moments(values: FloatArray) -> tuple[int, float, float, float, float]:
+    """Count, minimum, maximum, mean and root of the squared deviations, skipping NaN."""
+    # Doubles order like their bits once negative ones are flipped, and integer minima vectorise.
+    bits, magnitude = values.view(np.int64), np.int64(0x7FFFFFFFFFFFFFFF)
+    count, total, low, high = 0, 0.0, magnitude, ~magnitude
+    for i in range(len(values)):
+        present = values[i] == values[i]
+        rank = bits[i] ^ ((bits[i] >> 63) & magnitude)
+        count += present
+        total += values[i] if present else 0.0
+        low = min(low, rank if present else magnitude)
+        high = max(high, rank if present else ~magnitude)
+    if count == 0:
+        return 0, math.inf, -math.inf, 0.0, 0.0
+    ends = np.array([low ^ ((low >> 63) & magnitude), high ^ ((high >> 63) & magnitude)])
+    minimum, maximum = ends.view(np.float64)[0], ends.view(np.float64)[1]
+    if minimum == maximum:
+        return count, minimum, maximum, minimum, 0.0
+    # In units of the range, so that the squares neither overflow nor vanish.
+    mean, unit = total / count, max(maximum - minimum, 1e-300)
+    per_unit, drift, squares = 1 / unit, 0.0, 0.0
+    for value in values:
+        deviation = (value - mean) * per_unit if value == value else 0.0
+        drift += deviation
+        squares += deviation * deviation
+    spread = math.sqrt(max(squares - drift * drift / count, 0.0)) * unit
+    return count, minimum, maximum, mean + drift / count * unit, spread
+
+
+@dataclass(frozen=True)
+class Moments:
+    count: int
+    minimum: float
+    maximum: float
+    mean: float
+    spread: float  # √Σ(x − mean)²
+
+    def __add__(self, other: "Moments") -> "Moments":
+        if not (self.count and other.count):
+            return self if self.count else other
+        count, shift = self.count + other.count, other.mean - self.mean
+        between = shift * math.sqrt(self.count * other.count / count)
+        return Moments(
+            count,
+            min(self.minimum, other.minimum),
+            max(self.maximum, other.maximum),
+            self.mean + shift * (other.count / count),
+            math.hypot(self.spread, other.spread, between),
+        )
+
+
+@dataclass(frozen=True)
+class Profile:
+    n_rows: int  # Usable ones: complete, and of a weight above 0.
+    n_incomplete: int
+    incomplete_rows: tuple[int, ...]
+    gapped: frozenset[str]  # Columns with a missing value in any row.
+    types: dict[str, ColumnType]
+    moments: dict[str, Moments]
+    level_counts: dict[str, Counter[Label]]
+
+
+def profile_block(roles: Roles, frame: Frame) -> Profile:
+    columns = roles.read(frame)
+    if roles.weights is not None:
+        columns.setdefault(roles.weights, frame.columns[roles.weights])
+    moments = {name: Moments(*_moments(column.values)) for name, column in columns.items()}
+    gapped = frozenset(name for name, found in moments.items() if found.count < frame.n_rows)
+    incomplete = roles.incomplete(frame, gapped)
+    usable = np.flatnonzero(~(incomplete | roles.weightless(frame)))
+    if len(usable) < frame.n_rows:
+        columns = dict(Frame(columns).take(usable).columns)
+        moments = {name: Moments(*_moments(column.values)) for name, column in columns.items()}
+    return Profile(
+        n_rows=len(usable),
+        n_incomplete=int(incomplete.sum()),
+        incomplete_rows=listed_rows(frame.first_row + np.flatnonzero(incomplete)),
+        gapped=gapped,
+        types={name: column.type for name, column in columns.items()},
+        moments=moments,
+        level_counts={n: _count_levels(c) for n, c in columns.items() if c.levels is not None},
+    )
+
+
+def merge_profiles(first: Profile, second: Profile) -> Profile:
+    for name, counts in second.level_counts.items():
+        first.level_counts[name].update(counts)
+    return Profile(
+        n_rows=first.n_rows + second.n_rows,
+        n_incomplete=first.n_incomplete + second.n_incomplete,
+        incomplete_rows=listed_rows(first.incomplete_rows + second.incomplete_rows),
+        gapped=first.gapped | second.gapped,
+        types=first.types,
+        moments={name: found + second.moments[name] for name, found in first.moments.items()},
+        level_counts=first.level_counts,
+    )
+
+
+def _count_levels(column: Column) -> Counter[Label]:
+    levels = column.levels or ()
+    counts = np.bincount(column.values[~np.isnan(column.values)].astype(np.int64))
+    return Counter({levels[code]: int(counts[code]) for code in np.flatnonzero(counts)})

@@ -1,0 +1,68 @@
+"""Which column plays which part in a fit."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from nearfit_core.arrays import BoolArray
+from nearfit_core.design.signature import Task
+from nearfit_core.errors import InvalidInput, quote
+from nearfit_core.frame import Column, Frame, Label
+
+
+@dataclass(frozen=True)
+class Roles:
+    features: tuple[str, ...]
+    targets: tuple[str, ...]
+    task: Task
+    listed_targets: bool = False
+    categorical: tuple[str, ...] = ()
+    id: str | None = None  # Its column must have levels.
+    weights: str | None = None
+    missing: Literal["drop", "impute"] = "drop"
+    positive: Label | None = None
+
+    @property
+    def columns(self) -> list[str]:
+        extras = [name for name in (self.id, self.weights) if name is not None]
+        return list(dict.fromkeys([*self.features, *self.targets, *extras]))
+
+    @property
+    def categories(self) -> set[str]:
+        """The columns that are categories whatever their type."""
+        return {*self.categorical, *(self.targets if self.task == "classification" else ())}
+
+    def read(self, frame: Frame) -> dict[str, Column]:
+        """The features and targets, with levels where they are categories."""
+        categories = self.categories
+        columns = {name: frame.columns[name] for name in (*self.features, *self.targets)}
+        return {n: c.as_categories() if n in categories else c for n, c in columns.items()}
+
+    @property
+    def required(self) -> list[str]:
+        """The columns in which a missing value drops the row."""
+        features = self.features if self.missing == "drop" else ()
+        return [*features, *self.targets, *([self.weights] if self.weights else [])]
+
+    def incomplete(self, frame: Frame, gapped: frozenset[str]) -> BoolArray:
+        """`gapped` names the columns that have missing values at all."""
+        incomplete = np.zeros(frame.n_rows, dtype=bool)
+        for name in gapped.intersection(self.required):
+            incomplete |= np.isnan(frame.columns[name].values)
+        return incomplete
+
+    def weightless(self, frame: Frame) -> BoolArray:
+        if self.weights is None:
+            return np.zeros(frame.n_rows, dtype=bool)
+        weights = frame.columns[self.weights].values
+        if len(negative := np.flatnonzero(weights < 0)):
+            row = frame.first_row + int(negative[0])
+            raise InvalidInput(
+                "bad_weights",
+                f"Row {row} has the weight {weights[negative[0]]:g} in {quote(self.weights)}. "
+                "Weights are precisions: make them 0 or more.",
+                row=row,
+                column=self.weights,
+            )
+        return np.asarray(weights == 0)

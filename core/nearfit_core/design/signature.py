@@ -1,0 +1,117 @@
+"""What a model takes and gives, as learnt from its training rows."""
+
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from nearfit_core.arrays import FloatArray
+from nearfit_core.frame import ColumnType, Label, label_text
+
+Task = Literal["regression", "classification"]
+
+MISSING_LEVEL_NAME = "(missing)"
+
+
+class Levels:
+    """Finds a label among known ones: `3`, `3.0` and `"3"` are one."""
+
+    def __init__(self, labels: tuple[Label | None, ...]) -> None:
+        known = [(i, label) for i, label in enumerate(labels) if label is not None]
+        self.exact = {label_text(label): index for index, label in known}
+        self._are_numbers = not any(isinstance(label, str | bool) for _, label in known)
+        self._folded: dict[str, int | None] = {}
+        for text, index in self.exact.items():
+            self._folded[text.casefold()] = None if text.casefold() in self._folded else index
+
+    def find(self, label: Label) -> int | None:
+        text = label_text(label).strip()
+        if text not in self.exact and self._are_numbers:
+            with suppress(ValueError):
+                text = label_text(float(text))
+        return self.exact.get(text)
+
+    def find_by_case(self, label: Label) -> int | None:
+        """The only level that differs from `label` by case alone."""
+        return self._folded.get(label_text(label).strip().casefold())
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One input. Coded, a number is itself and a category is its index in `levels`."""
+
+    name: str
+    type: ColumnType
+    # In order, for a category. A last level of None stands for the missing values.
+    levels: tuple[Label | None, ...] | None
+    # Of the coded training values, unweighted. `sd` divides by n - 1; it is 0 for a category.
+    minimum: float
+    maximum: float
+    mean: float
+    sd: float
+    typical: float  # The mean, or the commonest level.
+    fill: float | None = None  # Stands in for a missing value, if the model imputes.
+
+    @property
+    def is_constant(self) -> bool:
+        return self.minimum == self.maximum
+
+    @property
+    def level_names(self) -> list[str]:
+        levels = self.levels or ()
+        return [MISSING_LEVEL_NAME if level is None else label_text(level) for level in levels]
+
+    @cached_property
+    def lookup(self) -> Levels:
+        return Levels(self.levels or ())
+
+
+@dataclass(frozen=True)
+class Signature:
+    features: tuple[Feature, ...]
+    # Numbers to predict, or one category whose levels are the classes.
+    targets: tuple[Feature, ...]
+    # The target was given as a list, so each prediction is one, even of one number.
+    listed_targets: bool = False
+    positive: int | None = None  # An index into two classes.
+
+    @cached_property
+    def classes(self) -> tuple[Label, ...] | None:
+        levels = self.targets[0].levels
+        return None if levels is None else tuple(label for label in levels if label is not None)
+
+    @property
+    def task(self) -> Task:
+        return "regression" if self.classes is None else "classification"
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.classes or self.targets)
+
+    @cached_property
+    def output_names(self) -> list[str]:
+        return self.targets[0].level_names or [target.name for target in self.targets]
+
+    @cached_property
+    def feature_names(self) -> list[str]:
+        return [feature.name for feature in self.features]
+
+    @cached_property
+    def ranges(self) -> FloatArray:
+        """[2, p]: the least and greatest coded training value of each feature."""
+        return np.array([[f.minimum for f in self.features], [f.maximum for f in self.features]])
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        def features(key: str) -> tuple[Feature, ...]:
+            return tuple(
+                Feature(**{**fields, "levels": fields["levels"] and tuple(fields["levels"])})
+                for fields in saved[key]
+            )
+
+        return cls(**{**saved, "features": features("features"), "targets": features("targets")})

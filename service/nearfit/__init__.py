@@ -1,0 +1,1 @@
+"""nearfit, a REST prediction service."""
