@@ -1,0 +1,25 @@
+"""The warning for methods whose answer depends on the features' units."""
+
+from collections.abc import Sequence
+
+from nearfit_core.design.signature import Feature
+from nearfit_core.errors import Notice, quote
+
+LARGEST_FAIR_RATIO = 10
+
+
+def unequal_scales(features: Sequence[Feature]) -> list[Notice]:
+    """A notice if the SDs of the numeric features differ over tenfold. Constants do not count."""
+    varying = [feature for feature in features if feature.sd > 0]
+    if not varying:
+        return []
+    widest = max(varying, key=lambda feature: feature.sd)
+    narrowest = min(varying, key=lambda feature: feature.sd)
+    if widest.sd <= LARGEST_FAIR_RATIO * narrowest.sd:
+        return []
+    detail = (
+        f"{quote(widest.name)} has an SD of {widest.sd:.3g} and {quote(narrowest.name)} one of "
+        f"{narrowest.sd:.3g}, so their units decide how much each counts. "
+        "Set standardize to true, unless that is intended."
+    )
+    return [Notice("unequal_scales", detail, widest.name)]
