@@ -1,0 +1,136 @@
+"""A fitted kNN model: ŷ(x) = Σ wᵢ yᵢ over the k training rows nearest to x, with Σ wᵢ = 1."""
+
+import threading
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from nearfit_core import progress
+from nearfit_core.arrays import FloatArray, IntArray
+from nearfit_core.design.signature import Signature
+from nearfit_core.estimator import Ask, Estimate, State
+from nearfit_core.limits import Cost
+from nearfit_core.neighbors.curve import Curve, scoring_cost
+from nearfit_core.neighbors.engine import Found
+from nearfit_core.neighbors.index import BLOCK_ENTRIES
+from nearfit_core.neighbors.listing import MOST_EXTRA_TIES, Listing, gather
+from nearfit_core.neighbors.metric import Metric
+from nearfit_core.neighbors.rows import Rows
+from nearfit_core.neighbors.voters import NOTHING, Voters
+from nearfit_core.neighbors.votes import vote
+from nearfit_core.residuals import interval_notices, residual_interval
+
+
+class KnnEstimator:
+    kind: ClassVar[str] = "knn"
+    gives_scores: ClassVar[bool] = False
+
+    def __init__(self, voters: Voters, k: int, standardize: bool) -> None:
+        self.k = k
+        self._voters, self._standardize = voters, standardize
+        self._n_outputs = voters.signature.n_outputs
+        self._breaks_ties = len(voters.signature.classes or ()) > 2
+        self._residuals: FloatArray | None = None
+        self._residuals_lock = threading.Lock()
+        self._one_row_cost = self._search_cost(1)
+
+    def predict(self, x: FloatArray, ask: Ask) -> Estimate:
+        voters, k = self._voters, self.k
+        values = np.zeros((len(x), self._n_outputs))
+        class_distances = np.full(values.shape, np.inf) if self._breaks_ties else NOTHING
+        estimate = Estimate(values, tie_break=class_distances if self._breaks_ties else None)
+
+        def weigh(block: IntArray, found: Found) -> FloatArray:
+            return vote(*voters.ballot(found), found.kths, k, block, values, class_distances)
+
+        def only_vote(block: IntArray, found: Found) -> None:
+            weigh(block, found)
+
+        def vote_and_list(block: IntArray, found: Found) -> Listing:
+            return Listing.of(voters, k, block, found, weigh(block, found))
+
+        if ask.neighbors:
+            budget = max(1, BLOCK_ENTRIES // self._rows_listed_per_site())
+            listings = voters.index.search(x, k, vote_and_list, budget)
+            estimate.neighbors, estimate.notices = gather(voters, x, listings)
+        else:
+            voters.index.search(x, k, only_vote)
+        if ask.interval is not None:
+            residuals = self._sorted_residuals()
+            estimate.extras = residual_interval(values, residuals, ask.interval)
+            estimate.notices = [*estimate.notices, *interval_notices(len(residuals), ask.interval)]
+        return estimate
+
+    def predict_cost(self, n_rows: int, ask: Ask) -> Cost:
+        cost = self._one_row_cost if n_rows == 1 else self._search_cost(n_rows)
+        if ask.neighbors:
+            n_sorted = self._voters.index.entries(self.k) * self._rows_listed_per_site()
+            n_listed = n_rows * min(n_sorted, self.k + MOST_EXTRA_TIES)
+            listing = Cost(1e-4 + n_rows * n_sorted * 2e-7, int(n_listed * 128))
+            cost = _total(cost, listing)
+        if ask.interval is not None and self._residuals is None:
+            cost = _total(cost, self._scoring_cost(self.k, 1))
+        return cost
+
+    def k_curve(self, max_k: int) -> dict[str, Any]:
+        """The errors of each k up to `max_k`, or to one less than the rows."""
+        return Curve.of(self._voters, max_k).to_reply()
+
+    def k_curve_cost(self, max_k: int) -> Cost:
+        max_k = min(max_k, len(self._voters.rows))
+        reply = Cost(1e-6 * max_k, 500 * max_k)
+        return _total(self._scoring_cost(max_k, max_k * (self._n_outputs + 12)), reply)
+
+    def neighbors_per_row(self) -> int:
+        return self.k
+
+    def size_bytes(self) -> int:
+        """The residuals count from the start, so that the size never changes."""
+        n_residuals = 0 if self._voters.signature.classes else self._voters.n_scored
+        return self._voters.size_bytes() + 8 * n_residuals * self._n_outputs
+
+    def state(self) -> State:
+        facts = {"k": self.k, "weighting": self._voters.weighting, "standardize": self._standardize}
+        return State(self._voters.rows.arrays(), facts)
+
+    @classmethod
+    def restore(cls, signature: Signature, state: State) -> Self:
+        k, weighting, standardize = (state.facts[key] for key in ("k", "weighting", "standardize"))
+        metric = Metric.of(signature.features, standardize)
+        return cls(Voters.of(signature, Rows(**state.arrays), weighting, metric), k, standardize)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.restore, (self._voters.signature, self.state())
+
+    def _sorted_residuals(self) -> FloatArray:
+        """Computed by the first caller. If that one is cancelled, the next takes over."""
+        while self._residuals is None:
+            if self._residuals_lock.acquire(timeout=0.1):
+                try:
+                    if self._residuals is None:
+                        self._residuals = self._voters.sorted_residuals(self.k)
+                finally:
+                    self._residuals_lock.release()
+            else:
+                progress.report(0)  # One who waits can be cancelled too.
+        return self._residuals
+
+    def _rows_listed_per_site(self) -> int:
+        rows_per_site = len(self._voters.rows) // self._voters.index.n_sites
+        return min(rows_per_site, self.k + MOST_EXTRA_TIES)
+
+    def _search_cost(self, n_rows: int) -> Cost:
+        index, n_values = self._voters.index, n_rows * self._n_outputs
+        n_sums = n_rows * index.entries(self.k) * len(self._voters.signature.targets)
+        votes = Cost(1e-5 + (n_values + n_sums) * 3e-9, 24 * n_values)
+        return _total(index.cost(n_rows, self.k), votes)
+
+    def _scoring_cost(self, k: int, n_votes: int) -> Cost:
+        voters = self._voters
+        n_rows, n_features = len(voters.rows), len(voters.signature.features)
+        scoring = scoring_cost(n_rows, voters.n_scored, n_features, n_votes)
+        return _total(voters.index.cost(voters.n_scored, k + 1), scoring)
+
+
+def _total(first: Cost, second: Cost) -> Cost:
+    return Cost(first.seconds + second.seconds, first.bytes + second.bytes)

@@ -1,0 +1,274 @@
+"""The two searches, and the shortlist that they share.
+
+A shortlist is a run of `squares` and `sites`. A search appends every site within its bound, and
+whenever the list has grown by enough, finds the k-th distance, lowers the bound and drops what is
+beyond it. Selection takes linear time, so a large k or a great many ties cost no more per site.
+
+Both searches sum a distance column by column without fused operations, so they agree to the bit.
+Indices in hot loops are unsigned, because numba's check for negative ones prevents vectorising.
+"""
+
+import numba
+import numpy as np
+import scipy.linalg  # noqa: F401  (np.dot below calls its BLAS, which must be loaded to be pinned)
+from numba import uint64
+
+from nearfit_core.arrays import AnyArray, FloatArray, IntArray
+from nearfit_core.compiled import inlined, kernel, reads
+
+# Offsets [m + 1] into sites and squared distances, the k-th of those [m], and the work counted.
+Lists = tuple[IntArray, IntArray, FloatArray, FloatArray, int]
+
+# Leaves are measured in whole multiples of this, so a tree pads its points by as many.
+LANES = 16
+# Scores are checked against the bound this many at a time.
+RUN = 64
+
+_FLOATS, _INTEGERS, _MATRIX = reads(numba.float64), reads(numba.int64), reads(numba.float64, 2)
+# Queries [m, p], scales, caps, counts, k, 1 + the tie slack, and the entries after which to stop.
+_SEARCH = (_MATRIX, _FLOATS, _FLOATS, _INTEGERS, numba.int64, numba.float64, numba.int64)
+
+
+@inlined
+def _term(gap: float, scale: float, cap: float) -> float:
+    square = (gap * scale) * (gap * scale)
+    return square if square < cap else cap
+
+
+@inlined
+def _kth(
+    squares: FloatArray,
+    sites: IntArray,
+    start: int,
+    end: int,
+    counts: IntArray,
+    k: int,
+    spare: FloatArray,
+) -> float:
+    """Quickselect in which a site counts once for each of its rows; infinite if under k do."""
+    size = uint64(end - start)
+    for i in range(size):
+        spare[0, i] = squares[uint64(start) + i]
+        spare[1, i] = counts[sites[uint64(start) + i]] if len(counts) else 1
+    kth, wanted, random = np.inf, float(k), uint64(end - start)
+    while size:
+        random = random * uint64(6364136223846793005) + uint64(1442695040888963407)
+        pivot = spare[0, (random >> uint64(32)) * size >> uint64(32)]
+        below = level = 0.0
+        for i in range(size):
+            below += spare[1, i] if spare[0, i] < pivot else 0.0
+            level += spare[1, i] if spare[0, i] == pivot else 0.0
+        if below < wanted <= below + level:
+            return float(pivot)
+        side = 1.0 if wanted <= below else -1.0
+        wanted -= 0.0 if wanted <= below else below + level
+        kept = uint64(0)
+        for i in range(size):
+            square = spare[0, i]
+            spare[0, kept], spare[1, kept] = square, spare[1, i]
+            kept += uint64(side * square < side * pivot)
+        size = kept
+    return kth
+
+
+@inlined
+def _keep_within(squares: FloatArray, sites: IntArray, start: int, end: int, bound: float) -> int:
+    """Keeps the order, so that a query's sums do not depend on its batch. Returns the new end."""
+    kept = uint64(start)
+    for i in range(uint64(start), uint64(end)):
+        square = squares[i]
+        squares[kept], sites[kept] = square, sites[i]
+        kept += uint64(square <= bound)
+    return np.int64(kept)
+
+
+@kernel(*_SEARCH, _MATRIX, _INTEGERS, reads(numba.int64, 2), reads(numba.float64, 3), numba.int64)
+def walk_tree(
+    queries: FloatArray,
+    scales: FloatArray,
+    caps: FloatArray,
+    counts: IntArray,
+    k: int,
+    stretch: float,
+    budget: int,
+    points: FloatArray,
+    order: IntArray,
+    ranges: IntArray,
+    boxes: FloatArray,
+    largest_leaf: int,
+) -> Lists:
+    """Depth first, nearer child first. Rounding is monotonic, so no box is beyond its points."""
+    p, first_leaf, room = uint64(len(scales)), len(ranges) // 2, len(order) + 1
+    offsets, kths = np.zeros(len(queries) + 1, np.int64), np.empty(len(queries))
+    sites, squares = np.empty(budget + room, np.int64), np.empty(budget + room)
+    spare, sums = np.empty((2, room)), np.empty(largest_leaf + LANES)
+    stack, stack_squares = np.empty(64, np.int64), np.empty(64)
+    done = end = work = 0
+    while done < len(queries) and end <= budget:
+        start, bound, kth = end, np.inf, np.inf
+        due, settled = start + (1 if len(counts) else k), start
+        stack[0], stack_squares[0], depth = 1, 0.0, 1
+        while depth:
+            depth -= 1
+            node, near = stack[depth], stack_squares[depth]
+            while near <= bound and node < first_leaf:
+                left = right = 0.0
+                pair = uint64(2 * node)
+                for j in range(p):
+                    x, other = queries[uint64(done), j], pair + uint64(1)
+                    gap = max(boxes[pair, 0, j] - x, x - boxes[pair, 1, j], 0.0)
+                    left += _term(gap, scales[j], caps[j])
+                    gap = max(boxes[other, 0, j] - x, x - boxes[other, 1, j], 0.0)
+                    right += _term(gap, scales[j], caps[j])
+                node, near = 2 * node + (right < left), min(left, right)
+                stack[depth], stack_squares[depth] = node ^ 1, max(left, right)
+                depth += max(left, right) <= bound
+            if near > bound:
+                continue
+            first, size = uint64(ranges[node, 0]), uint64(ranges[node, 1] - ranges[node, 0])
+            padded = (size + uint64(LANES - 1)) // uint64(LANES) * uint64(LANES)
+            for i in range(padded):
+                sums[i] = 0.0
+            for j in range(p):
+                x, scale, cap = queries[uint64(done), j], scales[j], caps[j]
+                for i in range(padded):
+                    sums[i] += _term(points[j, first + i] - x, scale, cap)
+            work += np.int64(size)
+            n_within = 0
+            for i in range(padded):
+                n_within += sums[i] <= bound
+            if n_within == 0:
+                continue
+            for i in range(size):
+                squares[uint64(end)], sites[uint64(end)] = sums[i], order[first + i]
+                end += sums[i] <= bound
+            if end >= due:
+                kth = _kth(squares, sites, start, end, counts, k, spare)
+                bound = kth * stretch
+                settled = end = _keep_within(squares, sites, start, end, bound)
+                due = end + (end - start) // 2 + 1
+        if end > settled:
+            kth = _kth(squares, sites, start, end, counts, k, spare)
+            end = _keep_within(squares, sites, start, end, kth * stretch)
+        kths[done], offsets[done + 1] = kth, end
+        done += 1
+    return offsets[: done + 1], sites[:end], squares[:end], kths[:done], work
+
+
+@kernel(
+    reads(numba.float32, 2),
+    reads(numba.int32, 2),
+    _FLOATS,
+    _FLOATS,
+    reads(numba.float32, 3),
+    reads(numba.int32, 3),
+    numba.float32,
+    numba.int64,
+    _INTEGERS,
+    numba.int64,
+    numba.float64,
+    numba.int64,
+)
+def sift_tiles(
+    queries: AnyArray,
+    query_codes: AnyArray,
+    norms: FloatArray,
+    margins: FloatArray,
+    tiles: AnyArray,
+    tile_codes: AnyArray,
+    mismatch: float,
+    n_sites: int,
+    counts: IntArray,
+    k: int,
+    stretch: float,
+    capacity: int,
+) -> tuple[IntArray, IntArray, FloatArray]:
+    """Shortlist by rough distances, keeping those within kth · stretch + margin.
+
+    Returns the sites [m, capacity], how many each query has (-1 if too many), and its bound.
+    """
+    m, width = len(queries), tiles.shape[2]
+    sites, squares = np.empty(m * capacity, np.int64), np.empty(m * capacity)
+    sizes, due, bounds = np.zeros(m, np.int64), np.zeros(m, np.int64), np.empty(m)
+    scores, spare = np.empty((m, width), np.float32), np.empty((2, capacity))
+    for a in range(m):
+        bounds[a], due[a] = np.inf, k
+    for tile in range(len(tiles)):
+        np.dot(queries, tiles[tile], scores)
+        n_here = min(width, n_sites - tile * width)
+        for a in range(uint64(m)):
+            if sizes[a] < 0:
+                continue
+            for j in range(uint64(query_codes.shape[1])):
+                code = query_codes[a, j]
+                for i in range(uint64(width)):
+                    scores[a, i] += mismatch if tile_codes[tile, j, i] != code else np.float32(0)
+            start, limit = np.int64(a) * capacity, np.float32(bounds[a] - norms[a])
+            for first in range(0, n_here, RUN):
+                any_within = False
+                for i in range(uint64(RUN)):
+                    any_within |= scores[a, uint64(first) + i] <= limit
+                if not any_within:
+                    continue
+                end = start + sizes[a]
+                for i in range(uint64(first), uint64(min(first + RUN, n_here))):
+                    if scores[a, i] <= limit:
+                        squares[end], sites[end] = scores[a, i] + norms[a], tile * width + i
+                        end += 1
+                if end - start >= due[a]:
+                    kth = _kth(squares, sites, start, end, counts, k, spare)
+                    bounds[a] = max(kth, 0.0) * stretch + margins[a]
+                    end = _keep_within(squares, sites, start, end, bounds[a])
+                    due[a], limit = 2 * (end - start), np.float32(bounds[a] - norms[a])
+                sizes[a] = end - start
+                if max(sizes[a], due[a]) + RUN > capacity:
+                    sizes[a] = -1
+                    break
+    for a in range(m):
+        if sizes[a] > 0:
+            start, end = a * capacity, a * capacity + sizes[a]
+            kth = _kth(squares, sites, start, end, counts, k, spare)
+            bounds[a] = max(kth, 0.0) * stretch + margins[a]
+            sizes[a] = _keep_within(squares, sites, start, end, bounds[a]) - start
+    return sites.reshape(m, capacity), sizes, bounds
+
+
+@kernel(*_SEARCH, _MATRIX, reads(numba.int64, 2), _INTEGERS)
+def measure_survivors(
+    queries: FloatArray,
+    scales: FloatArray,
+    caps: FloatArray,
+    counts: IntArray,
+    k: int,
+    stretch: float,
+    budget: int,
+    points: FloatArray,
+    survivors: IntArray,
+    sizes: IntArray,
+) -> Lists:
+    """Exact distances to the sites that `sift_tiles` kept, or to all where the size is -1."""
+    n_sites = points.shape[1]
+    offsets, kths = np.zeros(len(queries) + 1, np.int64), np.empty(len(queries))
+    sites, squares = np.empty(budget + n_sites, np.int64), np.empty(budget + n_sites)
+    spare = np.empty((2, n_sites))
+    done = end = work = 0
+    while done < len(queries) and end <= budget:
+        start, takes_all = end, sizes[done] < 0
+        first, size = uint64(start), uint64(n_sites if takes_all else sizes[done])
+        for i in range(size):
+            sites[first + i] = np.int64(i) if takes_all else survivors[done, i]
+            squares[first + i] = 0.0
+        for j in range(len(scales)):
+            x, scale, cap, column = queries[done, j], scales[j], caps[j], points[j]
+            if takes_all:
+                for i in range(size):
+                    squares[first + i] += _term(column[i] - x, scale, cap)
+            else:
+                for i in range(first, first + size):
+                    squares[i] += _term(column[uint64(sites[i])] - x, scale, cap)
+        kths[done] = _kth(squares, sites, start, start + np.int64(size), counts, k, spare)
+        end = _keep_within(squares, sites, start, start + np.int64(size), kths[done] * stretch)
+        work += n_sites if takes_all else 0
+        done += 1
+        offsets[done] = end
+    return offsets[: done + 1], sites[:end], squares[:end], kths[:done], work
