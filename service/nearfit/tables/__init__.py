@@ -1,0 +1,35 @@
+"""Bytes to a typed table and back: the one reader of uploads, appends and predictions."""
+
+from nearfit.tables.appending import conform, read_appended
+from nearfit.tables.description import ColumnSummary, Description, Table
+from nearfit.tables.for_model import dataset_for_model, read_for_model
+from nearfit.tables.formats import Format, format_of, gunzip
+from nearfit.tables.frames import from_core, to_core
+from nearfit.tables.names import find_column
+from nearfit.tables.options import ReadOptions, TableLimits
+from nearfit.tables.reading import read_table
+from nearfit.tables.request_rows import rows_for_model
+from nearfit.tables.writing import json_rows, write_arrow, write_csv
+
+__all__ = [
+    "ColumnSummary",
+    "Description",
+    "Format",
+    "ReadOptions",
+    "Table",
+    "TableLimits",
+    "conform",
+    "dataset_for_model",
+    "find_column",
+    "format_of",
+    "from_core",
+    "gunzip",
+    "json_rows",
+    "read_appended",
+    "read_for_model",
+    "read_table",
+    "rows_for_model",
+    "to_core",
+    "write_arrow",
+    "write_csv",
+]

@@ -1,0 +1,169 @@
+"""What is said of a table without its rows. It is stored, so it is plain and of bounded size."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Self, cast
+
+import polars as pl
+
+from nearfit.tables.values.casting import type_of
+from nearfit_core.errors import Notice
+from nearfit_core.frame import ColumnType, label_text
+
+_LEVELS_SHOWN = 5
+# More are kept than shown, so that counts stay exact through appends.
+_LEVELS_KEPT, _LEVELS_KEPT_IN_ALL = 100, 20_000
+_LONGEST_LEVEL = 100
+
+
+@dataclass(frozen=True)
+class ColumnSummary:
+    name: str
+    type: ColumnType
+    n_missing: int
+    unnamed: bool = False
+    mixed: str | None = None  # Why a column of mostly numbers is text, and the way out.
+    minimum: float | None = None
+    maximum: float | None = None
+    mean: float | None = None
+    earliest: str | None = None
+    latest: str | None = None
+    n_distinct: int | None = None  # None if an append has made it unknown.
+    levels: tuple[tuple[str, int], ...] = ()  # The commonest values, with their counts.
+
+    @property
+    def has_every_level(self) -> bool:
+        are_whole = all(len(value) <= _LONGEST_LEVEL for value, _ in self.levels)
+        return self.n_distinct == len(self.levels) and are_whole
+
+    def reply(self) -> dict[str, Any]:
+        shown = ("minimum", "maximum", "mean", "earliest", "latest", "n_distinct")
+        entry = {key: getattr(self, key) for key in ("name", "type", "n_missing", *shown)}
+        if self.levels:
+            entry["commonest"] = [{"value": v, "count": n} for v, n in self.levels[:_LEVELS_SHOWN]]
+        return {key: value for key, value in entry.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Description:
+    n_rows: int
+    columns: tuple[ColumnSummary, ...]
+    read_as: dict[str, Any]
+
+    def to_json(self) -> dict[str, Any]:
+        columns = [
+            {key: value for key, value in vars(column).items() if value is not None}
+            | {"levels": [list(level) for level in column.levels]}
+            for column in self.columns
+        ]
+        return {"n_rows": self.n_rows, "columns": columns, "read_as": self.read_as}
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Self:
+        columns = tuple(
+            ColumnSummary(**column | {"levels": tuple(map(tuple, column["levels"]))})
+            for column in saved["columns"]
+        )
+        return cls(saved["n_rows"], columns, dict(saved["read_as"]))
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pl.DataFrame  # Of finite Float64, Int64, Boolean, Datetime("us") in UTC and String.
+    description: Description
+    notices: list[Notice]
+
+
+def describe(
+    frame: pl.DataFrame,
+    read_as: dict[str, Any],
+    unnamed: Collection[str] = (),
+    notices: Iterable[Notice] = (),
+) -> Description:
+    mixed = {notice.column: notice.detail for notice in notices if notice.code == "mixed_column"}
+    columns = tuple(
+        ColumnSummary(
+            *(values.name, type_of(values), values.null_count()),
+            *(values.name in unnamed, mixed.get(values.name)),
+            **_figures(values, _levels_kept(frame.width)),
+        )
+        for values in frame
+    )
+    return Description(frame.height, columns, read_as)
+
+
+def merge(old: Description, new: Description) -> Description:
+    """The description of both tables' rows, whose columns are in the same order."""
+    columns = tuple(
+        _merge_column(a, old.n_rows - a.n_missing, b, new.n_rows - b.n_missing, len(old.columns))
+        for a, b in zip(old.columns, new.columns, strict=True)
+    )
+    learnt = {key: new.read_as[key] for key in ("decimal", "date_order") if key in new.read_as}
+    return Description(old.n_rows + new.n_rows, columns, learnt | old.read_as)
+
+
+def _levels_kept(n_columns: int) -> int:
+    return max(_LEVELS_SHOWN, min(_LEVELS_KEPT, _LEVELS_KEPT_IN_ALL // n_columns))
+
+
+def _figures(values: pl.Series, n_kept: int) -> dict[str, Any]:
+    kind = type_of(values)
+    if values.null_count() == len(values):
+        return {}
+    if kind == "date":
+        first, last = (
+            cast(datetime, moment).isoformat() for moment in (values.min(), values.max())
+        )
+        return {
+            "earliest": first.removesuffix("T00:00:00"),
+            "latest": last.removesuffix("T00:00:00"),
+        }
+    if kind in ("number", "integer"):
+        mean = cast(float, values.mean())
+        if not math.isfinite(mean):  # The sum overflowed.
+            mean = cast(float, (values * 2.0**-64).mean()) * 2.0**64
+        least, most = cast(float, values.min()), cast(float, values.max())
+        return {"minimum": least, "maximum": most, "mean": float(min(max(mean, least), most))}
+    counts = values.alias("value").value_counts()
+    n_distinct = counts.height - values.has_nulls()
+    if n_distinct > 1000:
+        counts = counts.top_k(n_kept + 1, by=["count", "value"], reverse=[False, True])
+    levels = [(label_text(value), n) for value, n in counts.iter_rows() if value is not None]
+    return {"n_distinct": n_distinct, "levels": _commonest(levels, n_kept)}
+
+
+def _commonest(counts: Iterable[tuple[str, int]], n_kept: int) -> tuple[tuple[str, int], ...]:
+    ranked = sorted(counts, key=lambda level: (-level[1], level[0]))[:n_kept]
+    return tuple(
+        (value if len(value) <= _LONGEST_LEVEL else value[:_LONGEST_LEVEL] + "…", count)
+        for value, count in ranked
+    )
+
+
+def _merge_column(
+    old: ColumnSummary, n_old: int, new: ColumnSummary, n_new: int, n_columns: int
+) -> ColumnSummary:
+    merged = replace(
+        old if n_old else new,
+        type=new.type,
+        n_missing=old.n_missing + new.n_missing,
+        unnamed=old.unnamed,
+    )
+    if not (n_old and n_new):
+        return merged
+    if old.mean is not None and new.mean is not None:
+        ends = cast(list[float], [old.minimum, old.maximum, new.minimum, new.maximum])
+        ends = [float(end) for end in ends] if new.type == "number" else ends
+        share = n_new / (n_old + n_new)
+        mean = min(max(old.mean * (1 - share) + new.mean * share, min(ends)), max(ends))
+        return replace(merged, minimum=min(ends), maximum=max(ends), mean=float(mean))
+    if moments := sorted(filter(None, [old.earliest, old.latest, new.earliest, new.latest])):
+        return replace(merged, earliest=moments[0], latest=moments[-1])
+    if not (old.has_every_level and new.has_every_level):
+        return replace(merged, n_distinct=None, levels=())
+    counts = Counter(dict(old.levels)) + Counter(dict(new.levels))
+    levels = _commonest(counts.items(), _levels_kept(n_columns))
+    return replace(merged, n_distinct=len(counts), levels=levels)

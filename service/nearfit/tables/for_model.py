@@ -1,0 +1,142 @@
+"""Rows to predict, where the model's types rule and a cell that does not fit is only marked."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from nearfit.tables.frames import core_column
+from nearfit.tables.names import Names
+from nearfit.tables.options import ReadOptions, TableLimits
+from nearfit.tables.sources import read_cells
+from nearfit.tables.sources.cells import Cells, Expected, RawColumn
+from nearfit.tables.values.casting import NOUNS, cast_readings, fits, type_of, without_missing
+from nearfit.tables.values.columns import unread_text
+from nearfit.tables.values.conventions import Conventions
+from nearfit.tables.values.readings import Readings, clean_text, read_columns
+from nearfit_core.design.signature import Feature
+from nearfit_core.errors import Notice
+from nearfit_core.frame import BadCells, Column, ColumnType, Frame
+
+
+def read_for_model(
+    data: bytes,
+    options: ReadOptions,
+    limits: TableLimits,
+    features: Sequence[Feature],
+    read_as: Mapping[str, Any],
+) -> tuple[Frame, list[Notice]]:
+    options = options.checked()
+    as_text = [feature.name for feature in features if feature.type == "text"]
+    expected = Expected([f.name for f in features], as_text, True, read_as.get("decimal"))
+    cells = read_cells(data, options, limits, expected)
+    return Frame(model_columns(cells, options, features, read_as)), cells.notices
+
+
+def dataset_for_model(
+    frame: pl.DataFrame, features: Sequence[Feature], read_as: Mapping[str, Any], first_row: int = 0
+) -> tuple[Frame, list[Notice]]:
+    """Rows in `Column.bad` count from the start of `frame`."""
+    names = list(dict.fromkeys(feature.name for feature in features))
+    stored, notices = Names(frame.columns).require(names, "The dataset")
+    cells = Cells(
+        {n: RawColumn(frame.get_column(key)) for n, key in zip(names, stored, strict=True)}
+    )
+    return Frame(model_columns(cells, ReadOptions(), features, read_as), first_row), notices
+
+
+def model_columns(
+    cells: Cells, options: ReadOptions, features: Sequence[Feature], read_as: Mapping[str, Any]
+) -> dict[str, Column]:
+    conventions = Conventions(options, cells.read_as, read_as)
+    missing, columns, unread = conventions.missing, {}, []
+    for feature in features:
+        raw = cells.columns[feature.name]
+        if feature.type == "text":
+            column = core_column(clean_text(unread_text(raw, missing)[0], missing))
+            is_typed = type_of(raw.cells) != "text"
+            columns[feature.name] = _as_trained(feature, column) if is_typed else column
+        elif fits(raw.cells, _read_type(feature)):
+            columns[feature.name] = _column(feature, without_missing(raw.cells, missing))
+        else:
+            unread.append(feature)
+    texts = [unread_text(cells.columns[feature.name], missing) for feature in unread]
+    read = list(zip(unread, read_columns(texts, missing), strict=True))
+    for feature, readings in read:
+        if convention := conventions.of_type(feature.type):
+            convention.observe(readings)
+    for feature, readings in read:
+        columns[feature.name] = _read_column(feature, readings, conventions)
+    return {feature.name: columns[feature.name] for feature in features}
+
+
+def misfit(feature: Feature) -> str:
+    """A `BadCells.reason`."""
+    example = " such as 2026-12-31" if feature.type == "date" else ""
+    return f"is not {NOUNS[_read_type(feature)]}{example}"
+
+
+def _read_type(feature: Feature) -> ColumnType:
+    """That training saw only whole numbers does not forbid 2.5."""
+    return "number" if feature.type == "integer" else feature.type
+
+
+def _column(feature: Feature, values: pl.Series) -> Column:
+    """A category of dates has ISO text for levels, or else days, which the core matches."""
+    levels = feature.levels or ()
+    by_days = feature.type == "date" and not any(isinstance(level, str) for level in levels)
+    return core_column(values, bool(levels) and not by_days)
+
+
+def _as_trained(feature: Feature, column: Column) -> Column:
+    """Numbers lose their spelling, so 3 also finds the level '3.0' and 1.5 finds '1.50'."""
+    spellings: dict[float, list[str]] = {}
+    for level in feature.lookup.exact:
+        if level.lstrip("-").replace(".", "", 1).isdecimal() and "." in level:
+            spellings.setdefault(float(level), []).append(level)
+
+    def respell(label: str) -> str:
+        if label in feature.lookup.exact or not label.lstrip("-").replace(".", "", 1).isdecimal():
+            return label
+        found = spellings.get(float(label), [])
+        return found[0] if len(found) == 1 else label
+
+    return replace(column, levels=tuple(respell(str(label)) for label in column.levels or ()))
+
+
+def _read_column(feature: Feature, readings: Readings, conventions: Conventions) -> Column:
+    """A cell that only one convention can read is read by it, whatever the other rows say."""
+    kind, choice = _read_type(feature), np.zeros(len(readings.kinds), dtype=bool)
+    unsettled = choice.copy()
+    if convention := conventions.of_type(kind):
+        doubtful, usual = (
+            readings.among(*convention.doubtful),
+            conventions.fallback(convention, readings),
+        )
+        if convention.given:
+            choice[:] = usual
+        else:
+            choice = readings.among(convention.proofs[1]) | (doubtful & bool(usual))
+            # The rest of the batch must not change what a cell would mean alone.
+            if usual is None or convention.learnt not in (None, convention.choices[usual]):
+                unsettled = doubtful
+    cast = cast_readings(readings, kind, choice)
+    if feature.type == "integer" and feature.levels:
+        exact = cast_readings(readings, "integer", choice)
+        cast = exact if len(exact.strays) == len(cast.strays) else cast
+    column = _column(feature, without_missing(cast.values, conventions.missing))
+    if not len(rows := np.union1d(cast.strays, np.flatnonzero(unsettled))):
+        return column
+    reason = convention.question if convention and unsettled[rows[0]] else misfit(feature)
+    return with_bad_cells(column, BadCells(rows, readings.text[int(rows[0])], reason))
+
+
+def with_bad_cells(column: Column, bad: BadCells) -> Column:
+    values = column.values.copy()
+    values[bad.rows] = np.nan
+    if (earlier := column.bad) is not None:
+        first = min(earlier, bad, key=lambda cells: int(cells.rows[0]))
+        bad = replace(first, rows=np.union1d(earlier.rows, bad.rows))
+    return replace(column, values=values, bad=bad)

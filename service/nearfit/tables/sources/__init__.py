@@ -1,0 +1,61 @@
+"""Each format's way from bytes to cells."""
+
+import struct
+from collections.abc import Callable
+from dataclasses import replace
+from zipfile import BadZipFile
+from zlib import error as ZlibError
+
+import polars as pl
+from fastexcel import FastExcelError
+
+from nearfit.tables.formats import GZIP_MAGIC, Format, check_signature, gunzip
+from nearfit.tables.options import ReadOptions, TableLimits
+from nearfit.tables.sources.arrow import read_arrow
+from nearfit.tables.sources.cells import Cells, Expected, Source, no_rows
+from nearfit.tables.sources.delimited import read_delimited
+from nearfit.tables.sources.json_text import read_json, read_json_lines
+from nearfit.tables.sources.parquet import read_parquet
+from nearfit.tables.sources.workbook import read_workbook
+from nearfit_core.errors import Unreadable
+
+_READERS: dict[Format, Callable[[Source], Cells]] = {
+    "csv": read_delimited,
+    "json": read_json,
+    "jsonl": read_json_lines,
+    "parquet": read_parquet,
+    "arrow": read_arrow,
+    "xlsx": read_workbook,
+}
+# What the libraries, and our own walks through metadata, raise on damaged files.
+_DAMAGE = (
+    *(pl.exceptions.PolarsError, FastExcelError, BadZipFile, ZlibError, struct.error),
+    *(OSError, EOFError, ValueError, LookupError, TypeError, OverflowError, RuntimeError),
+)
+
+
+def read_cells(data: bytes, options: ReadOptions, limits: TableLimits, expected: Expected) -> Cells:
+    is_json = options.format in ("json", "jsonl")
+    setting = "max_json_table_bytes" if is_json else "max_table_bytes"
+    limits.check_size(len(data), "The table", setting)
+    if data.startswith(GZIP_MAGIC):
+        data = gunzip(data, getattr(limits, setting), setting, limits.reserve)
+        limits = limits.holding(len(data))
+    if not data or data.isspace():
+        raise no_rows()
+    check_signature(data, options.format)
+    try:
+        cells = _READERS[options.format](Source(data, options, limits, expected))
+    except BaseException as error:
+        # Every Rust extension has a PanicException of its own, and none is an Exception.
+        if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
+            raise
+        cause = str(error).partition("\n")[0][:200]
+        raise Unreadable(
+            "unreadable_table",
+            f"The body cannot be read as {options.format}: {cause}. Check format, and that the "
+            "file is whole (with curl, send it with --data-binary).",
+        ) from None
+    if not cells.n_rows:
+        raise no_rows()
+    return replace(cells, read_as={"format": options.format, **cells.read_as})

@@ -1,0 +1,104 @@
+"""What goes into a format's reader, and what comes out."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from nearfit.tables.names import Names, name_columns, tidy
+from nearfit.tables.options import ReadOptions, TableLimits
+from nearfit_core.arrays import BoolArray
+from nearfit_core.errors import InvalidInput, Notice
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What is known of a table before it is read."""
+
+    names: Sequence[str] = ()
+    as_text: Collection[str] = ()  # Columns whose spelling must be kept.
+    # Only `names` are wanted, and each row sent is owed an answer.
+    for_model: bool = False
+    decimal: str | None = None  # Of the dataset that these rows follow.
+
+
+@dataclass(frozen=True)
+class Source:
+    data: bytes
+    options: ReadOptions
+    limits: TableLimits
+    expected: Expected
+
+
+@dataclass(frozen=True)
+class RawColumn:
+    """Text still to be read, or values that already have one of the five types."""
+
+    cells: pl.Series
+    unnamed: bool = False
+    # Among text, the cells that the source held as numbers: their point is a decimal point.
+    native: BoolArray | None = None
+
+
+@dataclass(frozen=True)
+class Cells:
+    columns: dict[str, RawColumn]
+    read_as: dict[str, Any] = field(default_factory=dict)
+    notices: list[Notice] = field(default_factory=list)
+
+    @property
+    def n_rows(self) -> int:
+        return next((len(column.cells) for column in self.columns.values()), 0)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The columns to read, by position in the header."""
+
+    names: dict[int, str]
+    unnamed: set[int]
+    notices: list[Notice]
+
+
+def select(source: Source, header: Sequence[str], empty: Collection[int] = ()) -> Selection:
+    """Name the columns, and leave out those that a model ignores and the empty unnamed ones."""
+    expected, header = source.expected, [tidy(name) for name in header]
+    unnamed = {index for index, name in enumerate(header) if not name}
+    if expected.for_model:
+        header = [name[:1000] for name in header]
+    names, notices = name_columns(header)
+    owed = set(expected.names)
+    kept = {
+        index: name
+        for index, name in enumerate(names)
+        if index not in unnamed or index not in empty or name in owed
+    }
+    is_positional = source.options.header_row == "none" and len(unnamed) == len(header) == len(owed)
+    if is_positional and owed.isdisjoint(names):
+        kept = dict(enumerate(expected.names))
+    if not expected.for_model:
+        source.limits.check_columns(len(kept))
+        return Selection(kept, unnamed, notices)
+    sent, notices = Names(kept.values()).require(expected.names)
+    positions = {name: index for index, name in kept.items()}
+    repeated = {given for given, name in zip(header, names, strict=True) if given != name}
+    for name in repeated.intersection(sent):
+        detail = f"The header repeats {name[:80]!r}; the first such column was used."
+        notices.append(Notice("duplicate_column", detail, name))
+    chosen = {positions[name]: owner for name, owner in zip(sent, expected.names, strict=True)}
+    return Selection(chosen, unnamed, notices)
+
+
+def no_rows() -> InvalidInput:
+    return InvalidInput(
+        "no_rows",
+        "The table has no data row. With curl, send the file with --data-binary, since -d strips "
+        "line ends. If it is not delimited text, set format; if it has no header, header_row=none.",
+    )
+
+
+def reading_bytes(n_rows: int, n_columns: int, n_text: int, text_bytes: int) -> int:
+    """The peak of parsing and typing a table with `n_text` columns held as text."""
+    per_row = 18 * (n_columns - n_text) + 36 * n_text + (200 if n_text else 16)
+    return n_rows * per_row + 2 * text_bytes + 8_000 * n_columns

@@ -1,0 +1,166 @@
+"""Where a table starts among the first rows of a text file or a sheet."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from nearfit.tables.names import positional_name, tidy
+from nearfit.tables.options import bad_option
+from nearfit.tables.sources.cells import Source, no_rows
+from nearfit.tables.values.readings import MARKERS
+from nearfit_core.errors import Notice, quote_all
+
+SAMPLE_ROWS = 100
+_COLUMNS_JUDGED = 200
+_VALUE = re.compile(
+    r"[-+−($€£¥\s]*[.,]?\d[-+\d.,:/'\s]*([eT][-+\d:.]+Z?)?[$€£¥%)\s]*|true|false"
+    r"|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?, \d{4}",
+    re.IGNORECASE,
+)
+
+
+def is_value(cell: str) -> bool:
+    """Whether it looks like a number, a date or a boolean, which names seldom do."""
+    return len(cell) < 50 and _VALUE.fullmatch(cell) is not None
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: list[str]  # Trimmed.
+
+    @cached_property
+    def filled(self) -> set[str]:
+        return set(self.cells) - {""}
+
+    @cached_property
+    def has_values(self) -> bool:
+        return any(map(is_value, self.cells[:_COLUMNS_JUDGED]))
+
+    @property
+    def n_filled(self) -> int:
+        return len(self.cells) - self.cells.count("")
+
+    @property
+    def could_be_names(self) -> bool:
+        return not self.has_values and MARKERS.isdisjoint(map(str.lower, self.filled))
+
+    def count_among(self, folded_names: set[str]) -> int:
+        return len(folded_names.intersection(tidy(cell).casefold() for cell in self.filled))
+
+
+@dataclass(frozen=True)
+class Start:
+    """The header, or the first data row of a table that has none."""
+
+    row: Row
+    is_header: bool
+    notices: tuple[Notice, ...] = ()
+
+    @property
+    def header(self) -> list[str]:
+        return self.row.cells if self.is_header else [""] * len(self.row.cells)
+
+    @property
+    def header_row(self) -> int | None:
+        return self.row.line if self.is_header else None
+
+
+def usual_width(rows: Sequence[Row]) -> int:
+    """The commonest number of cells; on a tie, that of the later rows."""
+    return Counter(len(row.cells) for row in reversed(rows)).most_common(1)[0][0]
+
+
+def find_start(sample: Sequence[Row], source: Source) -> Start:
+    """`sample` begins at the line that `header_row` names, if it names one."""
+    rows, given = [row for row in sample if row.filled], source.options.header_row
+    if isinstance(given, int):
+        if not rows or rows[0].line != given:
+            raise bad_option("header_row", given, "the number of a line that is not blank")
+        return Start(rows[0], True)
+    if not rows:
+        raise no_rows()
+    if given == "none":
+        return Start(rows[0], False)
+    if names := source.expected.names:
+        folded = {name.casefold() for name in names}
+        if (named := max(rows, key=lambda row: row.count_among(folded))).count_among(folded):
+            return Start(named, True)
+        if set(names) <= set(map(positional_name, range(len(rows[-1].cells)))):
+            first = rows[_first_of_table(rows)]
+            return Start(first, first.could_be_names and rows[-1].has_values)
+    index = _first_of_table(rows)
+    first, below = rows[index], rows[index + 1 :]
+    shown = f"Line {first.line} ({quote_all([cell for cell in first.cells if cell], 4)})"
+    if below and _reads_like(first, below) and not _are_numeric_names(first, below):
+        detail = (
+            f"{shown} reads like data, so the columns are called column_1, column_2 and so on. "
+            f"If it is the header, set header_row={first.line}."
+        )
+        return Start(first, False, (Notice("header_guessed", detail),))
+    is_doubtful = (below and _reads_like(first, below)) or any(
+        row.n_filled >= first.n_filled or row.n_filled > max(2, first.n_filled // 2)
+        for row in rows[:index]
+    )
+    detail = f"{shown} was taken as the header. If it is not, set header_row to a line or to none."
+    return Start(first, True, (Notice("header_guessed", detail),) if is_doubtful else ())
+
+
+def _first_of_table(rows: list[Row]) -> int:
+    """Skip titles, export details and group names, but only where a better header follows."""
+    width = usual_width(rows)
+    fullest = max(row.n_filled for row in rows if len(row.cells) == width)
+    best = most_above = 0
+    for index, row in enumerate(rows[:-1]):
+        fits = len(row.cells) == width or not any(row.cells[width:])
+        is_apart = index > 0 and row.line > rows[index - 1].line + 1
+        # Details such as "Exported,2026-01-01" are as wide as a table of two columns.
+        is_better = len(row.filled) > most_above or (is_apart and len(row.filled) == fullest <= 2)
+        if fits and is_better and row.could_be_names and _heads_values(row, rows[index + 1 :]):
+            best = index
+        if fits:
+            most_above = max(most_above, len(row.filled))
+        if row.has_values and row.n_filled == fullest and (fullest > 2 or best or index > 10):
+            break
+    if 2 * rows[best].n_filled > fullest or rows[best].cells[:1] == [""] == rows[best].cells[:-1]:
+        return best
+    # No row of names stands over values, so go by width alone.
+    wide = next(index for index, row in enumerate(rows) if 2 * row.n_filled > fullest)
+    are_titles = all(row.n_filled == 1 or not row.has_values for row in rows[:wide])
+    is_header = rows[best].n_filled > 1 and rows[wide].has_values
+    return wide if are_titles and not is_header and wide < len(rows) - 1 else best
+
+
+def _columns_of_values(below: list[Row]) -> list[int]:
+    columns = zip(*(row.cells[:_COLUMNS_JUDGED] for row in below[:20]), strict=False)
+    present = ([c for c in column if c and c.lower() not in MARKERS] for column in columns)
+    return [i for i, cells in enumerate(present) if 2 * sum(map(is_value, cells)) > len(cells)]
+
+
+def _heads_values(row: Row, below: list[Row]) -> bool:
+    return any(row.cells[i] for i in _columns_of_values(below) if i < len(row.cells))
+
+
+def _reads_like(row: Row, below: list[Row]) -> bool:
+    """Whether it has values, and no word where the rows below have values."""
+    if not row.has_values:
+        return False
+    cells = [row.cells[i] for i in _columns_of_values(below) if i < len(row.cells)]
+    return any(cells) and all(not c or is_value(c) or c.lower() in MARKERS for c in cells)
+
+
+def _are_numeric_names(row: Row, below: list[Row]) -> bool:
+    """Years over things that are not years, or the 0, 1, 2 that pandas writes."""
+
+    def is_year(cell: str) -> bool:
+        return re.fullmatch(r"(19|20)\d\d", cell) is not None
+
+    values = [cell for cell in row.cells if is_value(cell)]
+    if len(values) < 2:
+        return False
+    if all(map(is_year, values)):
+        return values == sorted(set(values)) and not any(map(is_year, below[0].cells))
+    counts_up = [cell for cell in row.cells if cell] == list(map(str, range(len(values))))
+    return counts_up and not all(cell.isdigit() for cell in below[0].cells)

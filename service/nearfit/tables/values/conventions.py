@@ -1,0 +1,86 @@
+"""The decimal mark and the order of dates: given, shown by the cells, or learnt earlier."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from nearfit.tables.options import ReadOptions
+from nearfit.tables.values.readings import Kind, Readings
+
+
+@dataclass
+class Convention:
+    """A choice between two ways of reading, each known by its index in `choices`."""
+
+    option: str
+    code: str
+    choices: tuple[str, str]
+    proofs: tuple[Kind, Kind]  # The cells that only one choice can read.
+    doubtful: tuple[Kind, Kind]  # The range of those that the two read differently.
+    question: str  # Finishes "Row 3 has '1,234' in 'area', which ...".
+    given: str | None
+    learnt: str | None
+    shown: set[int] = field(default_factory=set)
+
+    def of_column(self, readings: Readings) -> int | None:
+        if self.given:
+            return self.choices.index(self.given)
+        first, second = map(readings.count, self.proofs)
+        return None if first == second == 0 else int(second > first)
+
+    def observe(self, readings: Readings) -> None:
+        if (choice := self.of_column(readings)) is not None:
+            self.shown.add(choice)
+
+    def of_table(self) -> int | None:
+        if self.given or not self.shown:
+            known = self.given or self.learnt
+            return self.choices.index(known) if known else None
+        return min(self.shown) if len(self.shown) == 1 else None
+
+    def is_in_doubt(self, readings: Readings) -> bool:
+        return self.of_column(readings) is None and readings.count(*self.doubtful) > 0
+
+
+class Conventions:
+    def __init__(
+        self, options: ReadOptions, found: Mapping[str, Any], learnt: Mapping[str, Any]
+    ) -> None:
+        """`found` is what the format's reader saw; `learnt` is an earlier table's `read_as`."""
+        self.missing = tuple(dict.fromkeys([*learnt.get("missing", ()), *options.missing]))
+        # Semicolons come with decimal commas, so they cast doubt on a point.
+        self._has_semicolons = found.get("delimiter") == ";"
+        is_like_learnt = not self._has_semicolons or learnt.get("delimiter") == ";"
+        self.decimal = Convention(
+            "decimal",
+            "ambiguous_number",
+            (".", ","),
+            (Kind.POINT, Kind.COMMA),
+            (Kind.POINT_OR_GROUP, Kind.COMMA_OR_GROUP),
+            "could have a decimal mark or a thousands mark. Set decimal to '.' or ','",
+            options.decimal,
+            learnt.get("decimal") if is_like_learnt else None,
+            {0} if found.get("decimal") else set(),
+        )
+        self.date_order = Convention(
+            "date_order",
+            "ambiguous_date",
+            ("dmy", "mdy"),
+            (Kind.DAY_FIRST, Kind.MONTH_FIRST),
+            (Kind.EITHER_FIRST, Kind.EITHER_FIRST),
+            "could have the day or the month first. Set date_order to dmy or mdy, "
+            "or write it as 2026-12-31",
+            options.date_order,
+            learnt.get("date_order"),
+        )
+
+    def of_type(self, column_type: str) -> Convention | None:
+        by_type = {"number": self.decimal, "integer": self.decimal, "date": self.date_order}
+        return by_type.get(column_type)
+
+    def fallback(self, convention: Convention, readings: Readings) -> int | None:
+        """For doubtful cells: the table's choice, or a decimal point if nothing is against it."""
+        choice = convention.of_table()
+        if choice is None and convention is self.decimal and not convention.shown:
+            return None if self._has_semicolons or readings.count(Kind.COMMA_OR_GROUP) else 0
+        return choice

@@ -1,0 +1,91 @@
+"""Dates as people write them, as microseconds since 1970 in UTC."""
+
+import numpy as np
+import polars as pl
+
+from nearfit_core.arrays import BoolArray, IntArray
+
+NO_VALUE = np.iinfo(np.int64).min
+MICROS_A_DAY = 86_400 * 10**6
+FIRST_MOMENT, END_MOMENT = -719_162 * MICROS_A_DAY, 2_932_897 * MICROS_A_DAY  # Years 1 to 9999.
+
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {
+    **{m[:n]: i for i, m in enumerate(_MONTHS.split(), start=1) for n in (3, len(m))},
+    "sept": 9,
+}
+_SUFFIX = "(?:st|nd|rd|th)?"
+DATE = (
+    r"(?i-u)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+    rf"(?<a>\d{{4}}|\d\d?|[a-z]{{3,9}}){_SUFFIX}(?<mark>[-/]|\. ?| )"
+    rf"(?<b>\d\d?|[a-z]{{3,9}}){_SUFFIX}(?:[-/]|[.,]? |[.,])(?<c>\d{{4}}|\d\d?)"
+    r"(?:(?:T|,? +| at )(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<part>\d+))?)?"
+    r" ?(?:(?<half>[ap])\.?m\.?)? ?(?:Z|UTC|GMT)?"
+    r"(?:(?<sign>[-+])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?)?$"
+)
+
+
+def read_dates(text: pl.Series) -> tuple[IntArray, BoolArray]:
+    """[2, n]: each cell read day first and month first, or NO_VALUE. Also which had no century."""
+    parts = text.str.extract_groups(DATE).struct.unnest()
+
+    def number(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Int64, strict=False)
+
+    def month(name: str) -> pl.Expr:
+        named = pl.col(name).str.to_lowercase()
+        return named.replace_strict(_MONTH_NUMBERS, default=None, return_dtype=pl.Int64)
+
+    def size(name: str) -> pl.Expr:
+        return pl.col(name).str.len_bytes()
+
+    year_first = (size("a") == 4) & number("a").is_not_null()
+    is_named = month("a").is_not_null() | month("b").is_not_null()
+    is_short = ~year_first & (size("c") == 2)
+    # 1.2.10 is a version and 1 2 2010 is three numbers.
+    is_padded = (size("a") == 2) & (size("b") == 2)
+    is_numeric_date = (pl.col("mark") != " ") & (~is_short | is_padded | (pl.col("mark") == "/"))
+    century = pl.when(is_short).then(pl.when(number("c") < 69).then(2000).otherwise(1900))
+    year = pl.when(year_first).then(number("a")).when(size("c") > 1).then(number("c"))
+    fixed_month = pl.coalesce(month("a"), month("b"), pl.when(year_first).then(number("b")))
+    fixed_day = pl.when(year_first).then(number("c")).when(month("a").is_not_null())
+    day = fixed_day.then(number("b"))
+    hour, minute, second = (number(name).fill_null(0) for name in ("hour", "minute", "second"))
+    half = pl.col("half").str.to_lowercase()
+    is_time = (
+        (hour < pl.when(half.is_null()).then(24).otherwise(13)) & (minute < 60) & (second < 61)
+    )
+    hour = (
+        pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p").cast(pl.Int64))
+    )
+    zone = (60 * number("zone_hour") + number("zone_minute").fill_null(0)).fill_null(0)
+    zone = pl.when(pl.col("sign") == "-").then(-zone).otherwise(zone)
+    micros = pl.col("part").str.head(6).str.pad_end(6, "0").cast(pl.Int64).fill_null(0)
+    fields = parts.select(
+        year=pl.when((is_named | is_numeric_date) & is_time).then(year + century.fill_null(0)),
+        month_0=pl.coalesce(fixed_month, number("b")),
+        month_1=pl.coalesce(fixed_month, number("a")),
+        day_0=day.otherwise(number("a")),
+        day_1=day.when(is_named).then(number("a")).otherwise(number("b")),
+        time=((60 * hour + minute - zone) * 60 + second) * 10**6 + micros,
+        is_short=is_short.cast(pl.Int64),
+    )
+    values = fields.fill_null(0).cast(pl.Int64).to_numpy().T
+    return _moments(values[0], values[1:3], values[3:5], values[5]), values[6] == 1
+
+
+def _moments(year: IntArray, month: IntArray, day: IntArray, time: IntArray) -> IntArray:
+    def first_day(months: IntArray) -> IntArray:
+        return months.astype("datetime64[M]").astype("datetime64[D]").astype(np.int64)
+
+    months = (year - 1970) * 12 + month - 1
+    days = first_day(months) + day - 1
+    moments = days * MICROS_A_DAY + time
+    exists = (year > 0) & (month >= 1) & (month <= 12) & (day >= 1) & (days < first_day(months + 1))
+    return np.where(exists & (moments >= FIRST_MOMENT) & (moments < END_MOMENT), moments, NO_VALUE)
+
+
+def iso_text(moments: pl.Series) -> pl.Series:
+    """Each moment by itself: a midnight is a bare date."""
+    text = moments.dt.to_string("%Y-%m-%dT%H:%M:%S%.f")
+    return text.str.strip_suffix("T00:00:00")

@@ -1,0 +1,59 @@
+"""A frame as CSV, Arrow or JSON rows."""
+
+import io
+import re
+from typing import Any
+
+import polars as pl
+
+from nearfit.tables.values.dates import MICROS_A_DAY
+
+# What a spreadsheet would run, also after spaces and in full-width characters.
+_FORMULA = r"^(\s*[-+=@－＋＝＠]|[\t\r\n])"
+
+
+def write_csv(frame: pl.DataFrame, escape_formulas: bool = True, header: bool = True) -> bytes:
+    columns = [_plain(values) for values in frame]
+    names = frame.columns
+    if escape_formulas:
+        columns = [
+            plain.str.replace(_FORMULA, "'${1}") if _is_text(values) else plain
+            for values, plain in zip(frame, columns, strict=True)
+        ]
+        names = [re.sub(_FORMULA, r"'\1", name) for name in names]
+    out = io.BytesIO()
+    # Escaped names need not be distinct, so the header is written as a row.
+    for part in ([pl.Series([name]) for name in names], columns)[not header :]:
+        pl.DataFrame({str(index): values for index, values in enumerate(part)}).write_csv(
+            out,
+            include_header=False,
+            # Readers skip a blank line, which would move the rows below it.
+            null_value='""' if len(part) == 1 else "",
+        )
+    return out.getvalue()
+
+
+def write_arrow(frame: pl.DataFrame) -> bytes:
+    out = io.BytesIO()
+    frame.write_ipc_stream(out, compat_level=pl.CompatLevel.oldest())
+    return out.getvalue()
+
+
+def json_rows(frame: pl.DataFrame) -> list[dict[str, Any]]:
+    columns = [_plain(values).to_list() for values in frame]
+    names = frame.columns
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _is_text(values: pl.Series) -> bool:
+    return isinstance(values.dtype, pl.String | pl.Categorical | pl.Enum)
+
+
+def _plain(values: pl.Series) -> pl.Series:
+    """Dates as ISO text, with no time if the column has none, and NaN as null."""
+    if isinstance(values.dtype, pl.Datetime):
+        has_time = (values.dt.epoch("us") % MICROS_A_DAY != 0).any()
+        return values.dt.to_string("%Y-%m-%dT%H:%M:%S%.f" if has_time else "%Y-%m-%d")
+    if values.dtype.is_float():
+        return values.fill_nan(None) if values.is_nan().any() else values
+    return values.cast(pl.String) if _is_text(values) else values
