@@ -1,0 +1,151 @@
+"""How one feature becomes columns.
+
+Coefficients are reported for raw columns (x, x², log x), but fits and predictions use working
+columns that span the same functions and are well conditioned. A basis knows both.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
+from numba import float64
+
+from nearfit_core.arrays import FloatArray, IntArray
+from nearfit_core.compiled import kernel, reads, writes
+from nearfit_core.design.doubled import doubled, shift_rounding
+from nearfit_core.design.signature import Feature
+
+EPSILON = 2.0**-52
+CONSTANT = -1
+
+
+class Sparse(NamedTuple):
+    rows: IntArray
+    columns: IntArray
+    entries: FloatArray  # [2, m], in double-double.
+
+
+class Basis:
+    """Subclasses are frozen dataclasses of JSON values. Unless they say so, working is raw."""
+
+    kind: ClassVar[str]
+
+    @property
+    def width(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def grain(self) -> float:
+        """The rounding already in the feature's values, relative to a working column's size."""
+        return 0.0
+
+    def labels(self, feature: Feature) -> list[str]:
+        """The names of the raw columns."""
+        raise NotImplementedError
+
+    def fill(self, x: FloatArray, out: FloatArray) -> None:
+        """Write the working columns of the contiguous `x` [n] into `out` [width, n]."""
+        raise NotImplementedError
+
+    def fill_doubled(self, x: FloatArray, high: FloatArray, low: FloatArray) -> None:
+        self.fill(x, high)
+        low.fill(0)
+
+    def conversion(self) -> Sparse:
+        """C with working column k = Σⱼ C[j, k] · raw column j. Row CONSTANT multiplies 1."""
+        diagonal = np.arange(self.width)
+        return Sparse(diagonal, diagonal, doubled(np.ones(self.width)))
+
+
+def scale_for(size: float) -> float:
+    """A power of two near 1/size: multiplying by it rounds nothing."""
+    return math.ldexp(1.0, -max(math.frexp(size)[1], -1000))
+
+
+@kernel(reads(float64), float64, float64, writes(float64, 2))
+def _shift(x: FloatArray, centre: float, scale: float, out: FloatArray) -> None:
+    for i in range(len(x)):
+        out[0, i] = (x[i] - centre) * scale
+
+
+@dataclass(frozen=True)
+class Number(Basis):
+    """(x − centre)·scale."""
+
+    kind: ClassVar[str] = "number"
+    width: ClassVar[int] = 1
+    centre: float
+    scale: float
+
+    @classmethod
+    def of(cls, feature: Feature, centred: bool) -> Self:
+        size = max(-feature.minimum, feature.maximum)
+        if centred:
+            return cls(feature.mean, scale_for(feature.sd or size))
+        return cls(0.0, scale_for(size))
+
+    @property
+    def grain(self) -> float:
+        return EPSILON * abs(self.centre) * self.scale
+
+    def labels(self, feature: Feature) -> list[str]:
+        return [feature.name]
+
+    def fill(self, x: FloatArray, out: FloatArray) -> None:
+        _shift(x, self.centre, self.scale, out)
+
+    def fill_doubled(self, x: FloatArray, high: FloatArray, low: FloatArray) -> None:
+        _shift(x, self.centre, self.scale, high)
+        shift_rounding(x, self.centre, self.scale, low)
+
+    def conversion(self) -> Sparse:
+        count = 2 if self.centre else 1
+        entries = np.array([[self.scale, -self.centre * self.scale][:count], [0.0] * count])
+        return Sparse(np.array([0, CONSTANT][:count]), np.zeros(count, np.int64), entries)
+
+
+@dataclass(frozen=True)
+class Log(Number):
+    """(log x − centre)·scale; NaN where x ≤ 0."""
+
+    kind: ClassVar[str] = "log"
+
+    @classmethod
+    def of(cls, feature: Feature, centred: bool) -> Self:
+        low, high = _log(np.array([feature.minimum, feature.maximum])).tolist()
+        if centred:
+            return cls((low + high) / 2, scale_for((high - low) / 4))
+        return cls(0.0, scale_for(max(-low, high)))
+
+    def labels(self, feature: Feature) -> list[str]:
+        return [f"log({feature.name})"]
+
+    def fill(self, x: FloatArray, out: FloatArray) -> None:
+        super().fill(_log(x), out)
+
+    def fill_doubled(self, x: FloatArray, high: FloatArray, low: FloatArray) -> None:
+        super().fill_doubled(_log(x), high, low)
+
+
+def _log(x: FloatArray) -> FloatArray:
+    return np.log(np.where(x > 0, x, np.nan))
+
+
+@dataclass(frozen=True)
+class Indicators(Basis):
+    """A 0/1 column for each level from `start` up to `stop`."""
+
+    kind: ClassVar[str] = "indicators"
+    start: int
+    stop: int
+
+    @property
+    def width(self) -> int:
+        return self.stop - self.start
+
+    def labels(self, feature: Feature) -> list[str]:
+        return [f"{feature.name}[{name}]" for name in feature.level_names[self.start : self.stop]]
+
+    def fill(self, x: FloatArray, out: FloatArray) -> None:
+        np.equal(np.arange(self.start, self.stop, dtype=np.float64)[:, None], x, out=out)

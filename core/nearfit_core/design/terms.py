@@ -1,0 +1,145 @@
+"""A model's terms: the matrix that they make of coded features, and their raw coefficients."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property, reduce
+from itertools import accumulate, pairwise, product
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from nearfit_core.arrays import FloatArray
+from nearfit_core.design.bases import CONSTANT, Basis, Indicators, Log, Number, Sparse
+from nearfit_core.design.doubled import add_product, all_products, doubled
+from nearfit_core.design.polynomials import Polynomial
+from nearfit_core.design.signature import Feature
+from nearfit_core.design.splines import Spline
+
+INTERCEPT_LABEL = "(intercept)"
+BASES: dict[str, Any] = {b.kind: b for b in (Number, Log, Indicators, Polynomial, Spline)}
+
+
+class Factor(NamedTuple):
+    feature: int
+    basis: Basis
+
+
+# The products of its factors' columns, the first varying fastest. The intercept has no factor.
+Term = tuple[Factor, ...]
+
+
+@dataclass(frozen=True)
+class Design:
+    """Matrices are [width, n]: a row for each column of the model, so that each is contiguous."""
+
+    terms: tuple[Term, ...]
+
+    @cached_property
+    def places(self) -> list[slice]:
+        """The columns of each term."""
+        widths = (math.prod(factor.basis.width for factor in term) for term in self.terms)
+        return [slice(*ends) for ends in pairwise(accumulate(widths, initial=0))]
+
+    @property
+    def width(self) -> int:
+        return self.places[-1].stop if self.terms else 0
+
+    @property
+    def has_intercept(self) -> bool:
+        return self.terms[:1] == ((),)
+
+    def __iter__(self) -> Iterator[tuple[Term, slice]]:
+        return zip(self.terms, self.places, strict=True)
+
+    def labels(self, features: Sequence[Feature]) -> list[str]:
+        return [
+            ":".join(reversed(parts)) if parts else INTERCEPT_LABEL
+            for term in self.terms
+            for parts in product(*(basis.labels(features[j]) for j, basis in reversed(term)))
+        ]
+
+    def grains(self) -> FloatArray:
+        grains = np.empty(self.width)
+        for term, place in self:
+            grains[place] = sum(factor.basis.grain for factor in term)
+        return grains
+
+    def fill(self, columns: Sequence[FloatArray], rows: slice, out: FloatArray) -> None:
+        """Write the working columns of some `rows` of contiguous feature `columns`."""
+        for term, place in self:
+            if len(term) == 1:
+                term[0].basis.fill(columns[term[0].feature][rows], out[place])
+                continue
+            n = out.shape[1]
+            products = np.ones((1, n))
+            for j, basis in term:
+                basis.fill(columns[j][rows], values := np.empty((basis.width, n)))
+                products = (values[:, None] * products).reshape(-1, n)
+            out[place] = products
+
+    def doubled(self, columns: Sequence[FloatArray], rows: slice) -> FloatArray:
+        """The same in double-double: [2, width, n]."""
+        n = rows.stop - rows.start
+        out = np.empty((2, self.width, n))
+        for term, place in self:
+            if len(term) == 1:
+                j, basis = term[0]
+                basis.fill_doubled(columns[j][rows], out[0, place], out[1, place])
+                continue
+            factors = (Design(((factor,),)).doubled(columns, rows) for factor in reversed(term))
+            out[:, place] = reduce(all_products, factors, doubled(np.ones((1, n))))
+        return out
+
+    def to_raw(self, working: FloatArray) -> FloatArray:
+        """Coefficients [2, width, m] of the working columns as [width, m] of the raw ones."""
+        raw = np.zeros(working.shape)
+        add_product(*self._conversion, working, raw)
+        return np.asarray(raw[0])
+
+    @cached_property
+    def _conversion(self) -> Sparse:
+        """Centred factors multiply out into the terms that lack them, which all exist."""
+        starts = {tuple(j for j, _ in term): place.start for term, place in self}
+        pieces = [
+            Sparse(starts[kept] + piece.rows, place.start + piece.columns, piece.entries)
+            for term, place in self
+            for kept, piece in _multiply_out(term)
+        ]
+        rows, columns, entries = (np.concatenate(p, axis=-1) for p in zip(*pieces, strict=True))
+        return Sparse(rows, columns, np.ascontiguousarray(entries))
+
+    def to_json(self) -> list[list[dict[str, Any]]]:
+        def describe(feature: int, basis: Any) -> dict[str, Any]:
+            return {"feature": feature, "kind": basis.kind, "constants": asdict(basis)}
+
+        return [[describe(*factor) for factor in term] for term in self.terms]
+
+    @classmethod
+    def from_json(cls, saved: list[list[dict[str, Any]]]) -> Self:
+        def factor(fields: dict[str, Any]) -> Factor:
+            return Factor(fields["feature"], BASES[fields["kind"]](**fields["constants"]))
+
+        return cls(tuple(tuple(map(factor, term)) for term in saved))
+
+
+def _multiply_out(term: Term) -> list[tuple[tuple[int, ...], Sparse]]:
+    """The Kronecker product of the factors' conversions, by the features that each part keeps."""
+    origin = np.zeros(1, np.int64)
+    pieces: list[tuple[tuple[int, ...], Sparse]] = [((), Sparse(origin, origin, np.eye(2, 1)))]
+    widths, stride = {j: basis.width for j, basis in term}, 1
+    for j, basis in term:
+        own, grown = basis.conversion(), []
+        for kept, piece in pieces:
+            rows = own.rows[:, None] * math.prod(widths[i] for i in kept) + piece.rows
+            columns = own.columns[:, None] * stride + piece.columns
+            entries = all_products(own.entries[:, :, None], piece.entries[:, :, None])
+            entries = entries.reshape(2, *rows.shape)
+            if (constant := own.rows == CONSTANT).any():
+                lower = np.tile(piece.rows, constant.sum()), columns[constant].ravel()
+                grown.append((kept, Sparse(*lower, entries[:, constant].reshape(2, -1))))
+            same = rows[~constant].ravel(), columns[~constant].ravel()
+            grown.append(((*kept, j), Sparse(*same, entries[:, ~constant].reshape(2, -1).copy())))
+        pieces = [(kept, Sparse(r, c, np.ascontiguousarray(e))) for kept, (r, c, e) in grown]
+        stride *= basis.width
+    return pieces

@@ -1,0 +1,108 @@
+"""Fitted linear and logistic models."""
+
+from dataclasses import dataclass, fields
+from typing import ClassVar, Self
+
+import numpy as np
+
+from nearfit_core.arrays import FloatArray
+from nearfit_core.design.signature import Signature
+from nearfit_core.estimator import Ask, Estimate, State
+from nearfit_core.limits import Cost
+from nearfit_core.linear.intervals import ExactIntervals, ResidualIntervals
+from nearfit_core.linear.predictor import Predictor
+
+Intervals = ExactIntervals | ResidualIntervals
+
+
+@dataclass(frozen=True)
+class LinearEstimator:
+    kind: ClassVar[str] = "linear"
+    gives_scores: ClassVar[bool] = True
+
+    predictor: Predictor  # Of two classes, it scores the positive one.
+    intervals: Intervals | None  # None for classes.
+    smearing: FloatArray | None  # [K]: the log of Duan's factor, if the predictor is of log y.
+
+    def predict(self, x: FloatArray, ask: Ask) -> Estimate:
+        predictor = self.predictor
+        values, notices = predictor.predict(x)
+        if (positive := predictor.signature.positive) is not None:
+            both = (1 - values, values) if positive else (values, 1 - values)
+            return Estimate(np.concatenate(both, axis=1), notices=notices)
+        extras: dict[str, FloatArray] = {}
+        if ask.interval is None and self.smearing is None:
+            return Estimate(values, extras, None, None, notices)
+        with np.errstate(all="ignore"):
+            if ask.interval is not None and self.intervals:
+                extras, why_null = self.intervals.bounds(predictor.design, x, values, ask.interval)
+                notices += why_null
+            if self.smearing is not None:
+                extras["means"] = values + self.smearing
+                values, extras = np.exp(values), {name: np.exp(e) for name, e in extras.items()}
+                notices = [notice for notice in notices if notice.code != "bad_value"]
+                notices += predictor.refuse_overflow(x, values)
+        for figure in extras.values():
+            figure[np.isinf(figure)] = np.nan
+        return Estimate(values, extras, notices=notices)
+
+    def predict_cost(self, n_rows: int, ask: Ask) -> Cost:
+        cost = self.predictor.cost(n_rows)
+        if ask.interval is None or not self.intervals:
+            return cost
+        return Cost(cost.seconds + self.intervals.seconds(n_rows), 3 * cost.bytes)
+
+    def neighbors_per_row(self) -> int:
+        return 0
+
+    def size_bytes(self) -> int:
+        return self.predictor.size_bytes() + sum(a.nbytes for a in self._own_arrays().values())
+
+    def state(self) -> State:
+        state = self.predictor.state()
+        return State(state.arrays | self._own_arrays(), state.facts)
+
+    @classmethod
+    def restore(cls, signature: Signature, state: State) -> Self:
+        intervals: Intervals | None = None
+        for source in (ExactIntervals, ResidualIntervals):
+            names = [field.name for field in fields(source)]
+            if names[0] in state.arrays:
+                intervals = source(*(state.arrays[name] for name in names))
+        return cls(Predictor.restore(signature, state), intervals, state.arrays.get("smearing"))
+
+    def _own_arrays(self) -> dict[str, FloatArray]:
+        arrays = dict(vars(self.intervals)) if self.intervals else {}
+        return arrays if self.smearing is None else arrays | {"smearing": self.smearing}
+
+
+@dataclass(frozen=True)
+class LogisticEstimator:
+    kind: ClassVar[str] = "logistic"
+    gives_scores: ClassVar[bool] = False
+
+    predictor: Predictor  # A log-probability for every class, up to a constant.
+
+    def predict(self, x: FloatArray, ask: Ask) -> Estimate:
+        logits, notices = self.predictor.predict(x)
+        with np.errstate(all="ignore"):
+            odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        odds /= odds.sum(axis=1, keepdims=True)
+        return Estimate(odds, notices=notices)
+
+    def predict_cost(self, n_rows: int, ask: Ask) -> Cost:
+        cost, n_classes = self.predictor.cost(n_rows), self.predictor.signature.n_outputs
+        return Cost(cost.seconds + 1e-5 + n_rows * (6e-8 + 1e-8 * n_classes), cost.bytes)
+
+    def neighbors_per_row(self) -> int:
+        return 0
+
+    def size_bytes(self) -> int:
+        return self.predictor.size_bytes()
+
+    def state(self) -> State:
+        return self.predictor.state()
+
+    @classmethod
+    def restore(cls, signature: Signature, state: State) -> Self:
+        return cls(Predictor.restore(signature, state))
