@@ -60,7 +60,10 @@ class Estimator(Protocol):
     gives_scores: ClassVar[bool]  # Its values for classes are not probabilities.
 
     def predict(self, x: FloatArray, ask: Ask) -> Estimate:
-        """`x` is [n, p] of coded features: finite, n ≥ 1, in either layout, maybe read-only."""
+        """`x` is [n, p] of coded features: finite, n ≥ 1, in either layout, maybe read-only.
+
+        A row with no prediction, such as the log of 0, has NaN values and a `bad_value` notice.
+        """
 
     def predict_cost(self, n_rows: int, ask: Ask) -> Cost:
         """Includes lazy work not yet done. An `ask` that cannot be met is refused here."""

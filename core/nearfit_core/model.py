@@ -18,6 +18,7 @@ from nearfit_core.decision import (
 from nearfit_core.design.inputs import (
     Findings,
     OnBadRow,
+    bad_row,
     code_inputs,
     extrapolation_notices,
     renumber,
@@ -58,6 +59,10 @@ class Prediction:
     decisions: IntArray | None = None  # Action indices.
     expected_loss: FloatArray | None = None
 
+    @property
+    def rows(self) -> IntArray:
+        return np.arange(self.n_rows) if self.predicted_rows is None else self.predicted_rows
+
 
 @dataclass(frozen=True)
 class Model:
@@ -89,13 +94,10 @@ class Model:
         findings = Findings()
         x = code_inputs(self.signature, frame, findings)
         findings.settle(question.on_bad_row)
-        if not findings.faults:
-            prediction = self.predict_coded(x, question)
+        if findings.faults:
+            prediction = self.predict_rows(x, _without_nan(x), question)
         else:
-            rows = np.flatnonzero(~np.isnan(x).any(axis=1))
-            prediction = self.predict_coded(x[rows], question)
-            prediction.n_rows, prediction.predicted_rows = len(x), rows
-            prediction.notices = renumber(prediction.notices, rows)
+            prediction = self.predict_coded(x, question)
         prediction.notices = merge_notices([*findings.notices, *prediction.notices])
         return prediction
 
@@ -103,6 +105,13 @@ class Model:
         """`x` is [n, p] of coded features, none missing."""
         signature = self.signature
         estimate = self.estimator.predict(x, question.ask) if len(x) else self._nothing(question)
+        if refusals := [notice for notice in estimate.notices if notice.code == "bad_value"]:
+            if question.on_bad_row == "error":
+                first = min(refusals, key=lambda notice: notice.rows)
+                raise bad_row(first.code, first.detail, first.rows[0], first.column)
+            prediction = self.predict_rows(x, _without_nan(estimate.values), question)
+            prediction.notices += refusals
+            return prediction
         notices = [*estimate.notices, *extrapolation_notices(signature, x)]
         prediction = Prediction(len(x), estimate, notices)
         if signature.classes is None:
@@ -122,6 +131,19 @@ class Model:
             prediction.decisions, prediction.expected_loss = bayes_decision(
                 probabilities, prediction.loss
             )
+        return prediction
+
+    def predict_rows(self, x: FloatArray, rows: IntArray, question: Question) -> Prediction:
+        """Only these rows of `x`, which keep their numbers in notices and errors."""
+        try:
+            prediction = self.predict_coded(x[rows], question)
+        except InvalidInput as error:
+            if "row" in error.facts:
+                error.facts["row"] = int(rows[error.facts["row"]])
+            raise
+        prediction.notices = renumber(prediction.notices, rows)
+        prediction.predicted_rows = rows[prediction.rows]
+        prediction.n_rows = len(x)
         return prediction
 
     def _nothing(self, question: Question) -> Estimate:
@@ -149,6 +171,10 @@ SCORES_AS_PROBABILITIES = Notice(
     "Linear scores were clipped to [0, 1] and renormalised to weigh the loss. "
     "For calibrated probabilities, fit kind 'logistic'.",
 )
+
+
+def _without_nan(matrix: FloatArray) -> IntArray:
+    return np.flatnonzero(~np.isnan(matrix).any(axis=1))
 
 
 def unsupported(detail: str) -> InvalidInput:

@@ -22,7 +22,7 @@ def yield_to_requests() -> None:
     # Only Linux keeps a priority for each thread.
     if sys.platform == "linux":
         with suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 10)
 
 
 _pool = ThreadPoolExecutor(max(1, N_THREADS - 1), "nearfit-kernel", yield_to_requests)

@@ -1,7 +1,8 @@
 """Rows to predict: coded as at training, with a verdict on those that cannot be."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -11,19 +12,19 @@ from nearfit_core.design.prepare import LARGEST_VALUE
 from nearfit_core.design.signature import Feature, Signature
 from nearfit_core.design.training import as_matrix, recode
 from nearfit_core.errors import InvalidInput, Notice, count_of, listed_rows, quote, quote_all
-from nearfit_core.frame import Column, Frame
+from nearfit_core.frame import BadCells, Column, Frame
 
 OnBadRow = Literal["error", "null"]
 
 
 @dataclass(frozen=True)
 class Fault:
-    """Why some rows cannot be predicted. `detail` speaks of the first."""
+    """Why some rows cannot be predicted."""
 
     code: str
     column: str
     rows: IntArray
-    detail: str
+    explain: Callable[[int], str]  # Given one of the rows.
 
 
 @dataclass
@@ -35,11 +36,17 @@ class Findings:
         """Raise the fault of the earliest row, or turn every fault into a notice."""
         if self.faults and on_bad_row == "error":
             fault = min(self.faults, key=lambda fault: int(fault.rows[0]))
-            detail = f"{fault.detail} To skip such rows, set on_bad_row to 'null'."
-            raise InvalidInput(fault.code, detail, row=int(fault.rows[0]), column=fault.column)
+            row = int(fault.rows[0])
+            raise bad_row(fault.code, fault.explain(row), row, fault.column)
         for fault in self.faults:
-            detail = f"{fault.detail} Skipped {count_of(len(fault.rows), 'such row')}."
+            skipped = count_of(len(fault.rows), "such row")
+            detail = f"{fault.explain(int(fault.rows[0]))} Skipped {skipped}."
             self.notices.append(Notice(fault.code, detail, fault.column, listed_rows(fault.rows)))
+
+
+def bad_row(code: str, detail: str, row: int, column: str | None) -> InvalidInput:
+    detail += " To skip such rows, set on_bad_row to 'null'."
+    return InvalidInput(code, detail, row=row, column=column)
 
 
 def code_inputs(signature: Signature, frame: Frame, findings: Findings) -> FloatArray:
@@ -51,10 +58,7 @@ def code_column(feature: Feature, column: Column, findings: Findings) -> FloatAr
     name, missing = feature.name, np.isnan(column.values)
     if (bad := column.bad) is not None:
         missing[bad.rows] = False
-        detail = (
-            f"Row {bad.rows[0]} has {quote(bad.first_value)} in {quote(name)}, which {bad.reason}."
-        )
-        findings.faults.append(Fault("bad_value", name, bad.rows, detail))
+        findings.faults.append(Fault("bad_value", name, bad.rows, partial(_unread, name, bad)))
     if feature.levels is None:
         values = _bounded(name, column.values, findings)
     else:
@@ -62,11 +66,7 @@ def code_column(feature: Feature, column: Column, findings: Findings) -> FloatAr
     if not len(rows := np.flatnonzero(missing)):
         return values
     if feature.fill is None:
-        detail = (
-            f"Row {rows[0]} has no value in {quote(name)}. "
-            "Send one, or fit with missing set to 'impute'."
-        )
-        findings.faults.append(Fault("missing_value", name, rows, detail))
+        findings.faults.append(Fault("missing_value", name, rows, partial(_absent, name)))
         return values
     fill = quote(feature.level_names[int(feature.fill)] if feature.levels else feature.fill)
     detail = f"Filled {count_of(len(rows), 'missing value')} in {quote(name)} with {fill}."
@@ -74,14 +74,26 @@ def code_column(feature: Feature, column: Column, findings: Findings) -> FloatAr
     return np.where(missing, feature.fill, values)
 
 
+def _unread(name: str, bad: BadCells, row: int) -> str:
+    value = quote(bad.first_value) if row == bad.rows[0] else "a value"
+    return f"Row {row} has {value} in {quote(name)}, which {bad.reason}."
+
+
+def _absent(name: str, row: int) -> str:
+    return f"Row {row} has no value in {quote(name)}. Send one, or fit with missing: 'impute'."
+
+
 def _bounded(name: str, values: FloatArray, findings: Findings) -> FloatArray:
     if not len(rows := np.flatnonzero(np.abs(values) > LARGEST_VALUE)):
         return values
-    detail = (
-        f"Row {rows[0]} has {values[rows[0]]:g} in {quote(name)}, which is too large to square. "
-        f"Keep values within ±{LARGEST_VALUE:g}."
-    )
-    findings.faults.append(Fault("bad_value", name, rows, detail))
+
+    def explain(row: int) -> str:
+        return (
+            f"Row {row} has {values[row]:g} in {quote(name)}, which is too large to square. "
+            f"Keep values within ±{LARGEST_VALUE:g}."
+        )
+
+    findings.faults.append(Fault("bad_value", name, rows, explain))
     return np.where(np.abs(values) > LARGEST_VALUE, np.nan, values)
 
 
@@ -102,18 +114,23 @@ def _match_levels(feature: Feature, column: Column, findings: Findings) -> Float
         findings.notices.append(Notice("matched_by_case", detail, name, listed_rows(rows)))
     if len(rows := np.flatnonzero(inexact & np.isnan(values))):
         levels = quote_all([level for level in feature.levels or () if level is not None])
-        detail = (
-            f"Row {rows[0]} has {quote(labels[int(column.values[rows[0]])])} in {quote(name)}, "
-            f"a category that training never saw. The known ones are {levels}."
-        )
-        findings.faults.append(Fault("unseen_category", name, rows, detail))
+
+        def explain(row: int) -> str:
+            return (
+                f"Row {row} has {quote(labels[int(column.values[row])])} in {quote(name)}, "
+                f"a category that training never saw. Send one of {levels}."
+            )
+
+        findings.faults.append(Fault("unseen_category", name, rows, explain))
     return values
 
 
 def extrapolation_notices(signature: Signature, x: FloatArray) -> list[Notice]:
     low, high = signature.ranges
     outside = (x < low) | (x > high)
-    notices = []
+    notices: list[Notice] = []
+    if not outside.any():
+        return notices
     for index in np.flatnonzero(outside.any(axis=0)):
         feature, rows = signature.features[index], np.flatnonzero(outside[:, index])
         value, least, most = (

@@ -21,6 +21,8 @@ class Activation:
     slope: Callable[[AnyArray], AnyArray]  # From the value, which it may overwrite.
     # A weight as stored, times this, is the weight of the documented basis function.
     weight_scale: float
+    # How fast starting weights grow with the detail wanted. A ReLU's corner is sharp at any size.
+    steepening: float
 
 
 def _tanh_slope(values: AnyArray) -> AnyArray:
@@ -28,9 +30,9 @@ def _tanh_slope(values: AnyArray) -> AnyArray:
 
 
 ACTIVATIONS = {
-    "relu": Activation(lambda a: np.maximum(a, 0, out=a), lambda h: h > 0, 1.0),
+    "relu": Activation(lambda a: a.clip(0, np.inf, out=a), lambda h: h > 0, 1.0, 0.5),
     # σ(2a) = (1 + tanh a)/2, so these are the same networks. Centred units train in fewer steps.
-    "sigmoid": Activation(lambda a: np.tanh(a, out=a), _tanh_slope, 2.0),
+    "sigmoid": Activation(lambda a: np.tanh(a, out=a), _tanh_slope, 2.0, 1.0),
 }
 
 

@@ -18,13 +18,15 @@ from nearfit_core.network.objective import Objective, deviance, squared_error
 from nearfit_core.parallel import N_THREADS, spans
 
 MAX_ITERATIONS = 2_000
-# A fit has converged when its last WINDOW steps together gained under TOLERANCE of the objective.
+# A fit has converged when this many steps together gained less than 1/√n of the objective, which
+# is about what the objective owes to the luck of the sample. That share is kept within TOLERANCES.
 WINDOW = 20
-TOLERANCE = 5e-3
+TOLERANCES = (0.005, 0.02)
 # The objective starts near 1. Below this, gains are measured against this instead.
 NEGLIGIBLE = 1e-4
 CORRECTIONS = 10  # The steps that L-BFGS remembers.
 LARGEST_RIDGE = 1e12
+STEEPEST = 64
 
 
 @dataclass(frozen=True)
@@ -102,7 +104,7 @@ class Network:
     def objective(
         self, training: Training, dtype: type[np.floating[Any]] = np.float32
     ) -> Objective:
-        """Single precision halves the time, and its rounding is far below `TOLERANCE`."""
+        """Single precision halves the time, and its rounding is far below `TOLERANCES`."""
         signature, sample = training.signature, training.whole("a network")
         encoding, k = Encoding.of(signature), signature.n_outputs
         means, sds = target_scales(signature.targets)
@@ -119,12 +121,20 @@ class Network:
         return Objective(blocks, misfit, activation, self.ridge, encoding.n_terms, self.units, k)
 
     def _starting_weights(self, objective: Objective, n_features: int) -> FloatArray:
-        """Uniform, and scaled so that each unit bends inside the data."""
+        """Each unit bends somewhere inside the data, some gently and some sharply.
+
+        With few inputs, gentle units alone are all nearly linear, and training stalls there.
+        """
         size = (1 + objective.n_terms) * self.units + (1 + self.units) * objective.n_outputs
         # numpy keeps a bit generator's stream the same from version to version.
         vector = np.random.PCG64(self.seed).random_raw(size) / 2.0**63 - 1
         hidden, output = objective.unpack(vector)
-        hidden[1:] *= math.sqrt(1 / max(n_features, 1))
+        if objective.n_terms:
+            hidden[1:] /= np.sqrt(n_features * np.mean(hidden[1:] ** 2, axis=0))
+        hidden[0] *= math.sqrt(3)  # The reach of a standardised uniform input.
+        units_per_axis = self.units ** (1 / max(objective.n_terms, 1))
+        steepness = np.geomspace(1, min(units_per_axis, STEEPEST), self.units) / 2
+        hidden *= steepness**objective.activation.steepening
         output *= 0.5 / math.sqrt(self.units)
         return vector
 
@@ -134,10 +144,11 @@ def _minimise(objective: Objective, start: FloatArray) -> tuple[FloatArray, int,
     from scipy.optimize import minimize
 
     history: list[float] = []
+    tolerance = float(np.clip(objective.n_rows**-0.5, *TOLERANCES))
 
     def has_settled() -> bool:
         gain = history[-WINDOW - 1] - history[-1] if len(history) > WINDOW else math.inf
-        return gain <= TOLERANCE * max(history[-1], NEGLIGIBLE)
+        return gain <= tolerance * max(history[-1], NEGLIGIBLE)
 
     def watch(intermediate_result: Any) -> None:
         history.append(intermediate_result.fun)

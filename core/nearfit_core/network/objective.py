@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from operator import add
 
 import numpy as np
@@ -47,6 +47,10 @@ class Objective:
     units: int
     n_outputs: int
 
+    @cached_property
+    def n_rows(self) -> int:
+        return sum(len(targets) for _, targets in self.blocks)
+
     def unpack(self, vector: AnyArray) -> Weights:
         split = (1 + self.n_terms) * self.units
         hidden, output = vector[:split], vector[split:]
@@ -60,8 +64,7 @@ class Objective:
         for layer, slopes in zip(self.unpack(vector), self.unpack(gradient), strict=True):
             loss += penalty * float(np.vdot(layer[1:], layer[1:]))
             slopes[1:] += penalty * layer[1:]
-        n_rows = sum(len(targets) for _, targets in self.blocks)
-        return loss / n_rows, gradient * (2 / n_rows)
+        return loss / self.n_rows, gradient * (2 / self.n_rows)
 
     def _of_block(self, weights: Weights, block: Block) -> FloatArray:
         """Half the gradient of these rows' misfit, and then the misfit."""

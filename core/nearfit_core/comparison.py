@@ -1,0 +1,158 @@
+"""Rank recipes by cross-validation. Each fold learns everything afresh from its own rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from nearfit_core.arrays import FloatArray, IntArray
+from nearfit_core.decision import Loss, LossSpec, bayes_decision, read_loss, scores_as_probabilities
+from nearfit_core.design.roles import Roles
+from nearfit_core.design.training import as_matrix, recode
+from nearfit_core.errors import InvalidInput, count_of
+from nearfit_core.evaluation import mean_and_std_error, squared_errors
+from nearfit_core.frame import Frame, Label
+from nearfit_core.limits import Cost, Limits
+from nearfit_core.model import Question, Recipe, unsupported
+from nearfit_core.parallel import N_THREADS, Mapper, map_in_order
+
+# Copying a fold's rows, coding them and predicting, beside the fit itself.
+SECONDS_PER_FOLD = 1e-3
+SECONDS_PER_CELL = 1e-8
+
+
+@dataclass(frozen=True)
+class Folds:
+    frame: Frame
+    rows: IntArray  # Those with a target.
+    fold_of: IntArray  # For each of `rows`.
+    count: int
+    truth: FloatArray  # [rows, K] values, or [rows, 1] indices into `classes`.
+    classes: tuple[Label, ...] | None
+    loss: Loss | None
+
+    def losses(self, recipes: Sequence[Recipe], job: tuple[int, int]) -> FloatArray | InvalidInput:
+        """For each row of a fold, fitted on the others; NaN where it cannot be predicted."""
+        recipe, held_out = recipes[job[0]], self.fold_of == job[1]
+        frame = Frame({name: self.frame.columns[name] for name in recipe.roles.columns})
+        try:
+            model = recipe.fit(frame.take(self.rows[~held_out])).model
+        except InvalidInput as problem:
+            detail = f"Without the rows of fold {job[1]}: {problem.detail}"
+            return InvalidInput(problem.code, detail, column=problem.facts.get("column"))
+        prediction = model.predict(frame.take(self.rows[held_out]), Question(on_bad_row="null"))
+        truth, values = self.truth[held_out][prediction.rows], prediction.estimate.values
+        losses = np.full(prediction.n_rows, np.nan)
+        if self.classes is None:
+            losses[prediction.rows] = squared_errors(truth, values)
+            return losses
+        # A rare class may be absent from this fold's model.
+        index_of = {label: index for index, label in enumerate(self.classes)}
+        known = np.array([index_of[label] for label in model.signature.classes or ()])
+        true_class = truth[:, 0].astype(np.int64)
+        if self.loss is None:
+            losses[prediction.rows] = known[prediction.labels] != true_class
+        else:
+            values = scores_as_probabilities(values) if model.estimator.gives_scores else values
+            decisions, _ = bayes_decision(values, Loss(self.loss.actions, self.loss.costs[known]))
+            losses[prediction.rows] = self.loss.costs[true_class, decisions]
+        return losses
+
+
+def deal_folds(
+    frame: Frame, roles: Roles, folds: int | Literal["loo"], seed: int, loss: LossSpec | None
+) -> Folds:
+    """Shuffle, group by class, and deal the rows out like cards: that stratifies."""
+    columns, classes = [frame.columns[name] for name in roles.targets], None
+    truth = as_matrix([column.values for column in columns])
+    if roles.task == "classification":
+        column = columns[0].as_categories()
+        levels, present = column.levels or (), column.values[~np.isnan(column.values)]
+        classes = tuple(sorted(levels[int(code)] for code in np.unique(present)))
+        index_of = {label: index for index, label in enumerate(classes)}
+        truth = recode(column.values, [index_of.get(level) for level in levels])[:, None]
+    elif loss is not None:
+        raise unsupported("loss is for classes. Omit it, or set task to 'classification'.")
+    rows = np.flatnonzero(~np.isnan(truth).any(axis=1))
+    count = len(rows) if folds == "loo" else folds
+    if not 2 <= count <= len(rows):
+        raise InvalidInput(
+            "too_few_rows",
+            f"folds is {folds!r}, but the target has a value in {count_of(len(rows), 'row')}. "
+            "Use at least 2 folds, and no more folds than rows.",
+        )
+    order = np.random.default_rng(seed).permutation(len(rows))
+    if classes is not None:
+        order = order[np.argsort(truth[rows[order], 0], kind="stable")]
+    fold_of = np.empty(len(rows), dtype=np.int64)
+    fold_of[order] = np.arange(len(rows)) % count
+    costs = read_loss(loss, classes) if classes and loss is not None else None
+    return Folds(frame, rows, fold_of, count, truth[rows], classes, costs)
+
+
+class Comparison:
+    """A candidate is a recipe, or the reason why none could be made."""
+
+    def __init__(self, folds: Folds, candidates: Sequence[Recipe | InvalidInput]) -> None:
+        self._folds = folds
+        self._problems: dict[int, InvalidInput] = {}
+        self._recipes: dict[int, Recipe] = {}
+        self._costs: list[Cost] = []
+        for index, candidate in enumerate(candidates):
+            try:
+                if isinstance(candidate, InvalidInput):
+                    raise candidate
+                self._costs.append(candidate.plan(folds.frame)[1])
+                self._recipes[index] = candidate
+            except InvalidInput as problem:
+                self._problems[index] = problem
+
+    def cost(self, limits: Limits) -> Cost:
+        folds = self._folds
+        cells = len(folds.rows) * len(folds.frame.columns)
+        overhead = SECONDS_PER_FOLD + SECONDS_PER_CELL * cells
+        seconds = folds.count * sum(cost.seconds + overhead for cost in self._costs)
+        limits.check_work(seconds, "This comparison", "Use fewer folds, candidates or rows")
+        one_fold = 16 * cells + max((cost.bytes for cost in self._costs), default=0)
+        return Cost(seconds, N_THREADS * one_fold + 16 * len(folds.rows) * len(self._costs))
+
+    def run(self, mapper: Mapper = map_in_order) -> dict[str, Any]:
+        """A result's `problem` is the error itself."""
+        folds, problems = self._folds, dict(self._problems)
+        jobs = [(i, fold) for i in range(len(self._recipes)) for fold in range(folds.count)]
+        outcomes = mapper(partial(folds.losses, list(self._recipes.values())), jobs)
+        losses = {}
+        for position, index in enumerate(self._recipes):
+            own = outcomes[position * folds.count : (position + 1) * folds.count]
+            if failures := [outcome for outcome in own if isinstance(outcome, InvalidInput)]:
+                problems[index] = failures[0]
+            else:
+                losses[index] = np.concatenate([o for o in own if isinstance(o, np.ndarray)])
+        scored = np.full(len(folds.rows), bool(losses))
+        for of_candidate in losses.values():
+            scored &= ~np.isnan(of_candidate)
+        if losses and not scored.any():
+            raise InvalidInput(
+                "no_complete_rows",
+                "No held-out row can be predicted by every candidate. Leave out features whose "
+                "categories occur once, or set missing to 'impute'.",
+            )
+        ranked = [(*mean_and_std_error(own[scored]), i) for i, own in losses.items()]
+        ranked.sort(key=lambda entry: entry[0])
+        results: list[dict[str, Any]] = [
+            {"candidate": index, "error": error, "std_error": std_error}
+            for error, std_error, index in ranked
+        ]
+        results += [
+            {"candidate": index, "error": None, "std_error": None, "problem": problems[index]}
+            for index in sorted(problems)
+        ]
+        n_rows = int(scored.sum())
+        return {
+            "results": results,
+            "folds": folds.count,
+            "n_rows": n_rows,
+            "rows_skipped": folds.frame.n_rows - n_rows,
+        }
