@@ -1,0 +1,1 @@
+"""The datasets and models: served from memory, and made durable by the store."""

@@ -1,0 +1,142 @@
+"""The datasets."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from weakref import WeakValueDictionary
+
+import polars as pl
+
+from nearfit.problems import warnings_of
+from nearfit.registry.pieces import PIECE_BYTES, Piece, group_parts, read_part
+from nearfit.registry.shelf import Entry, Shelf, until_settled
+from nearfit.store import datasets as records
+from nearfit.store.datasets import DatasetRecord, Part
+from nearfit.store.files import new_name
+from nearfit.store.formats import encode_table
+from nearfit.store.leases import Superseded
+from nearfit.store.receipts import Receipt, Reply, no_receipt
+from nearfit.tables import Description, Table
+from nearfit_core.parallel import N_THREADS, spans
+
+# A dataset larger than this share of the memory budget streams from its files.
+LOADED_SHARE = 1 / 3
+
+
+@dataclass(frozen=True)
+class OpenDataset:
+    """One revision, which stays readable whatever happens to its name."""
+
+    record: DatasetRecord
+    pieces: Sequence[Piece]
+
+
+def describe(record: DatasetRecord) -> Reply:
+    return {
+        "name": record.name,
+        "revision": record.revision,
+        "n_rows": record.description.n_rows,
+        "columns": [column.reply() for column in record.description.columns],
+        "read_as": record.description.read_as,
+        "warnings": record.warnings,
+    }
+
+
+class Datasets:
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf, self._catalogue = shelf, shelf.catalogue
+        self._appending: WeakValueDictionary[str, Any] = WeakValueDictionary()
+
+    def find(self, name: str) -> DatasetRecord:
+        with self._catalogue.reading() as connection:
+            return records.find(connection, name)
+
+    def page(self, limit: int, offset: int) -> Reply:
+        with self._catalogue.reading() as connection:
+            found, total = records.page(connection, limit, offset)
+        return {"items": [describe(record) for record in found], "total": total}
+
+    def put(self, name: str, table: Table, receipt: Receipt = no_receipt) -> Reply:
+        entries, parts = _split(table.frame, first_row=0)
+        with self._shelf.adding(entries) as connection:
+            revision = records.revision(connection, name) + 1
+            left = records.remove(connection, name)
+            record = DatasetRecord(name, revision, table.description, warnings_of(table.notices))
+            records.save(connection, record, parts)
+            receipt(connection, reply := describe(record))
+        self._shelf.discard(left)
+        return reply
+
+    def append(self, name: str, read: Callable[[Description], Table], receipt: Receipt) -> Reply:
+        """`read` gives the new rows, with the description of the whole."""
+
+        def attempt() -> Reply:
+            before = self.find(name)
+            table = read(before.description)
+            entries, parts = _split(table.frame, first_row=before.description.n_rows)
+            with self._shelf.adding(entries) as connection:
+                if records.find(connection, name) != before:
+                    raise Superseded
+                warnings = warnings_of(table.notices)
+                record = DatasetRecord(name, before.revision + 1, table.description, warnings)
+                records.save(connection, record, parts)
+                receipt(connection, reply := describe(record))
+            return reply
+
+        # Appends here take turns, so that only those on other replicas cost a second attempt.
+        with self._appending.setdefault(name, threading.Lock()):
+            return until_settled(attempt)
+
+    def delete(self, name: str) -> None:
+        with self._catalogue.writing(announce=True) as connection:
+            records.find(connection, name)
+            left = records.remove(connection, name)
+        self._shelf.discard(left)
+
+    @contextmanager
+    def open(self, name: str, from_files: bool = False) -> Iterator[OpenDataset]:
+        with ExitStack() as held:
+            yield until_settled(partial(self._open, name, from_files, held))
+
+    def _open(self, name: str, from_files: bool, held: ExitStack) -> OpenDataset:
+        shelf = self._shelf
+        with self._catalogue.reading() as connection:
+            record, parts = records.find(connection, name), records.parts_of(connection, name)
+        piece, groups = partial(Piece, name, record.description), group_parts(parts)
+        size = sum(part.memory_bytes for part in parts)
+        lease = shelf.leases.reading([part.file.name for part in parts])
+        if shelf.files is not None and (from_files or size > shelf.memory.budget * LOADED_SHARE):
+            held.enter_context(lease)
+            if not from_files:  # Each thread has a file, its table, and their conversion.
+                largest = max(sum(part.memory_bytes for part in parts[group]) for group in groups)
+                in_flight = 3 * largest * min(N_THREADS, len(groups))
+                held.enter_context(shelf.memory.reservation(in_flight))
+            return OpenDataset(record, [piece(parts[group], shelf.files) for group in groups])
+        frames = [shelf.memory.get(part.file.name) for part in parts]
+        if any(frame is None for frame in frames):
+            with lease:
+                frames = [self._load(name, part) for part in parts]
+        return OpenDataset(record, [piece(parts[group], frames[group]) for group in groups])
+
+    def _load(self, name: str, part: Part) -> pl.DataFrame:
+        return self._shelf.load(
+            part.file.name, part.memory_bytes, lambda files: read_part(files, name, part)
+        )
+
+
+def _split(frame: pl.DataFrame, first_row: int) -> tuple[list[Entry], list[dict[str, Any]]]:
+    """Parts small enough for any reader, as entries to store and as rows of the catalogue."""
+    # polars leaves the 16-byte view of each text cell out of its estimate.
+    n_text = sum(dtype == pl.String for dtype in frame.dtypes)
+    row_bytes = max(frame.estimated_size() / frame.height + 16 * n_text, 8 * frame.width)
+    entries, parts = [], []
+    for rows in spans(frame.height, int(PIECE_BYTES / row_bytes)):
+        name, n_rows = new_name("parquet"), rows.stop - rows.start
+        size = int(row_bytes * n_rows)
+        entries.append(Entry([name], frame[rows], size, lambda part: [encode_table(part)]))
+        start = first_row + rows.start
+        parts.append({"first_row": start, "n_rows": n_rows, "memory_bytes": size, "file": name})
+    return entries, parts

@@ -1,0 +1,216 @@
+"""The models: versions, the live pointer, and the look-up that every prediction makes."""
+
+import logging
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from nearfit.problems import warnings_of
+from nearfit.registry.shelf import Entry, Shelf, until_settled
+from nearfit.store import models as records
+from nearfit.store.files import Files, new_name
+from nearfit.store.formats import StoredModel, decode_model, encode_model
+from nearfit.store.leases import Superseded, in_catalogue
+from nearfit.store.models import Location, Pointer
+from nearfit.store.receipts import Receipt, Reply
+from nearfit_core.design.signature import Signature
+from nearfit_core.errors import Busy, Conflict, NearfitError, Notice
+from nearfit_core.model import Model
+
+logger = logging.getLogger("nearfit")
+
+
+class Served(NamedTuple):
+    name: str
+    version: int
+    model: Model
+    read_as: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class NewVersion:
+    name: str
+    stored: StoredModel
+    description: Reply
+    make_live: bool
+    promotions_seen: int  # When the fit was asked for.
+    keep_versions: int | None
+
+
+def split_reference(reference: str) -> tuple[str, int | None]:
+    """`price` is the live version, and `price@3` the third."""
+    name, _, version = reference.partition("@")
+    return name, int(version) if version else None
+
+
+class Models:
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf, self._catalogue, self._memory = shelf, shelf.catalogue, shelf.memory
+        # By reference. Read without a lock; the lock keeps an old reading from replacing a newer.
+        self._locations: dict[str, Location] = {}
+        self._locating = threading.Lock()
+
+    def loaded(self, reference: str) -> Served | None:
+        """Takes no lock and makes no query. None means that `serve` must be asked."""
+        location = self._locations.get(reference)
+        if location is None or (stored := self._memory.get(location.facts.name)) is None:
+            return None
+        return Served(location.name, location.version, stored.model, stored.read_as)
+
+    def serve(self, reference: str) -> Served:
+        def attempt() -> Served:
+            location = self._locations.get(reference) or self._locate(reference)
+            try:
+                stored = self._load(location)
+            except Superseded:
+                self.refresh()
+                raise
+            return Served(location.name, location.version, stored.model, stored.read_as)
+
+        return self.loaded(reference) or until_settled(attempt)
+
+    def describe(self, reference: str) -> Reply:
+        with self._catalogue.reading() as connection:
+            return records.describe(connection, *split_reference(reference))
+
+    def page(self, name: str | None, limit: int, offset: int) -> Reply:
+        with self._catalogue.reading() as connection:
+            return records.page(connection, name, limit, offset)
+
+    def before_fit(self, name: str) -> tuple[int, list[str]]:
+        """The promotions so far, and the live version's features in order."""
+        with self._catalogue.reading() as connection:
+            interface = records.live_interface(connection, name) or {"features": []}
+            return records.pointer(connection, name).promotions, interface["features"]
+
+    def add(self, new: NewVersion, receipt: Receipt) -> Reply:
+        name, interface = new.name, _interface(new.stored.model.signature)
+        files, size = [new_name("json"), new_name("safetensors")], new.description["size_bytes"]
+        with self._shelf.adding([Entry(files, new.stored, size, encode_model)]) as connection:
+            before = records.pointer(connection, name)
+            version, overtaken = before.last_version + 1, before.promotions != new.promotions_seen
+            live = version if new.make_live and not overtaken else before.live_version
+            notices = _changes(records.live_interface(connection, name), interface, before)
+            if new.make_live and overtaken:
+                notices.append(_not_promoted(name, version))
+            warnings = new.description["warnings"] + warnings_of(notices)
+            records.set_pointer(connection, name, Pointer(version, live, before.promotions))
+            records.add(
+                connection,
+                name=name,
+                version=version,
+                facts_file=files[0],
+                arrays_file=files[1],
+                memory_bytes=size,
+                interface=interface,
+                description={**new.description, "warnings": warnings},
+            )
+            old = records.version_numbers(connection, name)[: -(new.keep_versions or 0)]
+            left = records.remove(connection, name, [number for number in old if number != live])
+            receipt(connection, reply := records.describe(connection, name, version))
+        self._settle(left)
+        return reply
+
+    def promote(self, name: str, version: int) -> Reply:
+        self.serve(f"{name}@{version}")  # A damaged version must not go live.
+        with self._catalogue.writing(announce=True) as connection:
+            before = records.pointer(connection, name)
+            after = Pointer(before.last_version, version, before.promotions + 1)
+            records.set_pointer(connection, name, after)
+            reply = records.describe(connection, name, version)
+        self._settle([])
+        return reply
+
+    def delete(self, reference: str) -> None:
+        name, version = split_reference(reference)
+        with self._catalogue.writing(announce=True) as connection:
+            before = records.pointer(connection, name)
+            if version is None:
+                left = records.remove(connection, name, records.version_numbers(connection, name))
+                records.set_pointer(connection, name, replace(before, live_version=None))
+            elif records.locate(connection, name, version).version == before.live_version:
+                raise Conflict(
+                    "version_is_live",
+                    f"{reference} is live. Promote another version first, or delete every "
+                    f"version with DELETE /v1/models/{name}.",
+                )
+            else:
+                left = records.remove(connection, name, [version])
+        self._settle(left)
+
+    def refresh(self) -> None:
+        """Catch up with the catalogue. One swap moves every name to its live version."""
+        with self._locating, self._catalogue.reading() as connection:
+            live = records.live_locations(connection)
+            pinned = {key: place for key, place in self._locations.items() if "@" in key}
+            kept = in_catalogue(connection, [place.facts.name for place in pinned.values()])
+            self._memory.evict_last = {place.facts.name for place in live}
+            self._locations = (
+                {key: place for key, place in pinned.items() if place.facts.name in kept}
+                | {f"{place.name}@{place.version}": place for place in live}
+                | {place.name: place for place in live}
+            )
+
+    def load_live(self) -> None:
+        """As many as the budget holds. A damaged one fails only its own predictions."""
+        for location in [place for key, place in self._locations.items() if "@" not in key]:
+            if self._memory.loaded_bytes + 2 * location.memory_bytes <= self._memory.budget:
+                try:
+                    self.serve(location.name)
+                except NearfitError as error:
+                    logger.error("%s", error.detail)
+
+    def _settle(self, left: list[str]) -> None:
+        with suppress(Busy):  # The write stands, and upkeep catches up when the catalogue is back.
+            self.refresh()
+        self._shelf.discard(left)
+
+    def _locate(self, reference: str) -> Location:
+        with self._locating, self._catalogue.reading() as connection:
+            location = records.locate(connection, *split_reference(reference))
+            self._locations[reference] = location
+        return location
+
+    def _load(self, location: Location) -> StoredModel:
+        def read(files: Files) -> StoredModel:
+            owner = f"The model {location.name}@{location.version}"
+            with self._shelf.leases.reading([location.facts.name, location.arrays.name]):
+                contents = files.read(location.facts, owner), files.read(location.arrays, owner)
+            return decode_model(*contents)
+
+        return self._shelf.load(location.facts.name, location.memory_bytes, read)
+
+
+def _interface(signature: Signature) -> dict[str, Any]:
+    return {
+        "features": signature.feature_names,
+        # Integers widening to numbers change nothing for a caller.
+        "types": [
+            "category" if f.levels is not None else f.type.replace("integer", "number")
+            for f in signature.features
+        ],
+        "targets": [target.name for target in signature.targets],
+        "listed_targets": signature.listed_targets,
+        "classes": signature.classes and [repr(label) for label in signature.classes],
+    }
+
+
+def _changes(live: dict[str, Any] | None, new: dict[str, Any], pointer: Pointer) -> list[Notice]:
+    changed = [key for key in new if live is not None and live[key] != new[key]]
+    if not changed:
+        return []
+    what = ", ".join(dict.fromkeys(key.removeprefix("listed_") for key in changed))
+    detail = (
+        f"This version differs from version {pointer.live_version} in its {what}. "
+        "Check that callers are ready for its signature."
+    )
+    return [Notice("signature_changed", detail)]
+
+
+def _not_promoted(name: str, version: int) -> Notice:
+    return Notice(
+        "not_promoted",
+        f"The live version was set by hand during this fit, so version {version} stays a "
+        f"candidate. Promote it with PUT /v1/models/{name}/live.",
+    )

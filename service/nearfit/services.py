@@ -1,0 +1,105 @@
+"""Everything that one running nearfit holds, put together from its settings."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+
+from nearfit.jobs import Jobs
+from nearfit.lanes import Lane
+from nearfit.memory import Memory, Reserve, default_budget
+from nearfit.registry.datasets import Datasets
+from nearfit.registry.models import Models
+from nearfit.registry.shelf import Shelf
+from nearfit.settings import Settings
+from nearfit.store.catalogue import Catalogue
+from nearfit.store.files import Files
+from nearfit.store.jobs import JobRecords
+from nearfit.store.leases import Leases
+from nearfit.store.owners import new_owner
+from nearfit.tables import TableLimits
+from nearfit.upkeep import Upkeep
+from nearfit_core.parallel import N_THREADS, Mapper, map_in_order
+
+if TYPE_CHECKING:
+    from nearfit.cluster import Cluster
+
+# Short work waits in longer queues than jobs do.
+SHORT_WORK_WAITING = 1024
+
+
+class Services:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.catalogue, files = open_store(settings)
+        budget = settings.memory_budget_bytes or default_budget(settings.workers)
+        self.memory = Memory(budget, can_evict=files is not None)
+        owner = new_owner()
+        shelf = Shelf(self.catalogue, files, Leases(self.catalogue, files, owner), self.memory)
+        self.datasets, self.models = Datasets(shelf), Models(shelf)
+
+        queued = settings.max_queued_jobs
+        self.fits = Lane("fits", settings.max_running_jobs, queued)
+        self.tables = Lane("tables", max(2, N_THREADS), queued + 32)
+        self.batches = Lane("batches", max(2, N_THREADS), queued + SHORT_WORK_WAITING)
+        self.queries = Lane("queries", 8, queued + SHORT_WORK_WAITING, is_urgent=True)
+        self.lanes = (self.fits, self.tables, self.batches, self.queries)
+
+        records = JobRecords(self.catalogue, owner, settings.job_expiry_seconds)
+        self.jobs = Jobs(self.catalogue, records, self.fits)
+        self.cluster = _cluster(settings.scheduler)
+        self.upkeep = Upkeep(shelf, self.models, self.jobs, settings.replica_timeout_seconds)
+        self.upkeep.start()
+        self.is_closing = False
+
+    @cached_property
+    def mapper(self) -> Mapper:
+        """Where folds and simulation repeats run."""
+        return self.cluster.map if self.cluster else map_in_order
+
+    def table_limits(self, reserve: Reserve) -> TableLimits:
+        settings = self.settings
+        return TableLimits(
+            max_table_bytes=settings.max_table_bytes,
+            max_json_table_bytes=settings.max_json_table_bytes,
+            max_json_depth=settings.max_json_depth,
+            max_columns=settings.max_columns,
+            reserve=reserve,
+        )
+
+    def close(self) -> None:
+        """Give jobs time to finish, fail those that do not, and let go of the store."""
+        if self.is_closing:
+            return
+        self.is_closing = True
+        self.fits.wait_until_idle(self.settings.drain_seconds)
+        self.jobs.interrupt_all()
+        for lane in self.lanes:
+            lane.close()
+            lane.wait_until_idle(5)
+        self.upkeep.stop()
+        if self.cluster:
+            self.cluster.close()
+        self.catalogue.close()
+
+
+def open_store(settings: Settings) -> tuple[Catalogue, Files | None]:
+    if settings.database_url:
+        url, files_url = sa.make_url(settings.database_url), str(settings.files_url)
+    elif settings.data_dir:
+        folder = settings.data_dir.resolve()
+        folder.mkdir(parents=True, exist_ok=True)
+        url = sa.URL.create("sqlite", database=str(folder / "catalogue.sqlite"))
+        files_url = settings.files_url or str(folder / "files")
+    else:
+        return Catalogue(None), None
+    catalogue = Catalogue(url)
+    return catalogue, Files(files_url, catalogue.store_id)
+
+
+def _cluster(scheduler: str | None) -> "Cluster | None":
+    if scheduler is None:
+        return None
+    from nearfit.cluster import Cluster  # Dask is an extra.
+
+    return Cluster(scheduler)

@@ -1,0 +1,1 @@
+"""What makes the registry durable: a catalogue in SQL, and immutable files."""

@@ -1,0 +1,78 @@
+"""Datasets in the catalogue."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from nearfit.store.files import File
+from nearfit.store.leases import forget
+from nearfit.store.schema import datasets, files, parts
+from nearfit.tables import Description
+from nearfit_core.errors import NotFound, quote
+
+
+@dataclass(frozen=True)
+class DatasetRecord:
+    name: str
+    revision: int
+    description: Description
+    warnings: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Part:
+    first_row: int
+    n_rows: int
+    memory_bytes: int
+    file: File
+
+
+def find(connection: sa.Connection, name: str) -> DatasetRecord:
+    if (row := connection.execute(sa.select(datasets).where(datasets.c.name == name)).first()) is None:
+        raise NotFound(
+            "dataset_not_found",
+            f"There is no dataset {quote(name)}. Upload it with PUT /v1/datasets/{name}, "
+            "or see the names with GET /v1/datasets.",
+        )
+    return _record(row)
+
+
+def revision(connection: sa.Connection, name: str) -> int:
+    """0 if there is no such dataset."""
+    return connection.scalar(sa.select(datasets.c.revision).where(datasets.c.name == name)) or 0
+
+
+def page(connection: sa.Connection, limit: int, offset: int) -> tuple[list[DatasetRecord], int]:
+    query = sa.select(datasets).order_by(datasets.c.name).limit(limit).offset(offset)
+    total = connection.execute(sa.select(sa.func.count()).select_from(datasets)).scalar_one()
+    return [_record(row) for row in connection.execute(query)], total
+
+
+def parts_of(connection: sa.Connection, name: str) -> list[Part]:
+    query = sa.select(parts, files.c.sha256).join(files, files.c.name == parts.c.file)
+    rows = connection.execute(query.where(parts.c.dataset == name).order_by(parts.c.first_row))
+    return [Part(r.first_row, r.n_rows, r.memory_bytes, File(r.file, r.sha256)) for r in rows]
+
+
+def save(connection: sa.Connection, record: DatasetRecord, new_parts: Sequence[dict[str, Any]]) -> None:
+    """Replace its description, and add parts to those it has."""
+    connection.execute(sa.delete(datasets).where(datasets.c.name == record.name))
+    fields = {**vars(record), "description": record.description.to_json()}
+    connection.execute(sa.insert(datasets).values(fields))
+    connection.execute(sa.insert(parts), [{"dataset": record.name, **part} for part in new_parts])
+
+
+def remove(connection: sa.Connection, name: str) -> list[str]:
+    """Returns the files that it leaves."""
+    left = list(connection.scalars(sa.select(parts.c.file).where(parts.c.dataset == name)))
+    connection.execute(sa.delete(parts).where(parts.c.dataset == name))
+    connection.execute(sa.delete(datasets).where(datasets.c.name == name))
+    forget(connection, left)
+    return left
+
+
+def _record(row: sa.Row[Any]) -> DatasetRecord:
+    fields = row._mapping
+    return DatasetRecord(**{**fields, "description": Description.from_json(fields["description"])})

@@ -1,0 +1,145 @@
+"""Models, their versions and the live pointer in the catalogue."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from nearfit.store.files import File
+from nearfit.store.leases import forget
+from nearfit.store.receipts import Reply
+from nearfit.store.schema import files, models, versions
+from nearfit_core.errors import Conflict, NotFound, quote
+
+_NAMED = versions.join(models, models.c.name == versions.c.name)
+_IS_LIVE = versions.c.version == models.c.live_version
+_facts, _arrays = files.alias(), files.alias()
+_LOCATIONS = sa.select(
+    versions.c["name", "version", "memory_bytes", "facts_file", "arrays_file"],
+    _facts.c.sha256.label("facts_sha256"),
+    _arrays.c.sha256.label("arrays_sha256"),
+).select_from(
+    _NAMED.join(_facts, _facts.c.name == versions.c.facts_file).join(
+        _arrays, _arrays.c.name == versions.c.arrays_file
+    )
+)
+_DESCRIPTIONS = sa.select(
+    versions.c["name", "version", "description"], models.c.live_version
+).select_from(_NAMED)
+
+
+@dataclass(frozen=True)
+class Location:
+    """Where a version's files are."""
+
+    name: str
+    version: int
+    memory_bytes: int
+    facts: File
+    arrays: File
+
+
+@dataclass(frozen=True)
+class Pointer:
+    last_version: int = 0
+    live_version: int | None = None
+    promotions: int = 0
+
+
+def pointer(connection: sa.Connection, name: str) -> Pointer:
+    query = sa.select(models.c["last_version", "live_version", "promotions"])
+    return Pointer(*connection.execute(query.where(models.c.name == name)).first() or ())
+
+
+def set_pointer(connection: sa.Connection, name: str, new: Pointer) -> None:
+    connection.execute(sa.delete(models).where(models.c.name == name))
+    connection.execute(sa.insert(models).values(name=name, **vars(new)))
+
+
+def version_numbers(connection: sa.Connection, name: str) -> list[int]:
+    """Oldest first; at least one."""
+    query = sa.select(versions.c.version).where(versions.c.name == name)
+    if not (numbers := sorted(connection.scalars(query))):
+        raise NotFound(
+            "model_not_found",
+            f"There is no model {quote(name)}. Fit it with POST /v1/models, "
+            "or see the names with GET /v1/models.",
+        )
+    return numbers
+
+
+def locate(connection: sa.Connection, name: str, version: int | None) -> Location:
+    """With no version, the live one."""
+    return _location(_one(connection, _LOCATIONS, name, version))
+
+
+def live_locations(connection: sa.Connection) -> list[Location]:
+    return [_location(row) for row in connection.execute(_LOCATIONS.where(_IS_LIVE))]
+
+
+def describe(connection: sa.Connection, name: str, version: int | None) -> Reply:
+    return _description(_one(connection, _DESCRIPTIONS, name, version))
+
+
+def live_interface(connection: sa.Connection, name: str) -> dict[str, Any] | None:
+    query = sa.select(versions.c.interface).select_from(_NAMED)
+    return connection.scalar(query.where(versions.c.name == name, _IS_LIVE))
+
+
+def page(connection: sa.Connection, name: str | None, limit: int, offset: int) -> Reply:
+    """The versions of `name`; or of every name the live version, else the newest."""
+    if name is None:
+        others = versions.alias()
+        newest = sa.select(sa.func.max(others.c.version)).where(others.c.name == versions.c.name)
+        shown = versions.c.version == sa.func.coalesce(models.c.live_version, newest.scalar_subquery())
+    else:
+        version_numbers(connection, name)
+        shown = versions.c.name == name
+    query = _DESCRIPTIONS.where(shown).order_by(versions.c.name, versions.c.version)
+    return {
+        "items": [_description(row) for row in connection.execute(query.limit(limit).offset(offset))],
+        "total": connection.scalar(sa.select(sa.func.count()).select_from(_NAMED).where(shown)),
+    }
+
+
+def add(connection: sa.Connection, **fields: Any) -> None:
+    connection.execute(sa.insert(versions).values(fields))
+
+
+def remove(connection: sa.Connection, name: str, numbers: Sequence[int]) -> list[str]:
+    """Returns the files that these versions leave."""
+    left: list[str] = []
+    for number in numbers:
+        delete = sa.delete(versions).where(versions.c.name == name, versions.c.version == number)
+        left += connection.execute(delete.returning(*versions.c["facts_file", "arrays_file"])).one()
+    forget(connection, left)
+    return left
+
+
+def _one(connection: sa.Connection, query: sa.Select[Any], name: str, version: int | None) -> Any:
+    which = _IS_LIVE if version is None else versions.c.version == version
+    if (row := connection.execute(query.where(versions.c.name == name, which)).first()) is not None:
+        return row
+    newest = version_numbers(connection, name)[-1]
+    if version is None:
+        raise Conflict(
+            "no_live_version",
+            f"No version of {quote(name)} is live. Call {name}@{newest}, or promote it with "
+            f"PUT /v1/models/{name}/live.",
+        )
+    raise NotFound(
+        "version_not_found",
+        f"{quote(name)} has no version {version}; its newest is {newest}. "
+        f"See them with GET /v1/models/{name}/versions.",
+    )
+
+
+def _location(row: Any) -> Location:
+    facts, arrays = File(row.facts_file, row.facts_sha256), File(row.arrays_file, row.arrays_sha256)
+    return Location(row.name, row.version, row.memory_bytes, facts, arrays)
+
+
+def _description(row: Any) -> Reply:
+    is_live = row.version == row.live_version
+    return {"name": row.name, "version": row.version, "live": is_live, **row.description}

@@ -1,0 +1,67 @@
+"""What must be recorded in the same transaction as a write: its idempotent reply, its job's end."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import sqlalchemy as sa
+
+from nearfit.store import schema
+from nearfit.store.catalogue import Catalogue
+from nearfit_core.errors import InvalidInput
+
+REPLAY_SECONDS = 86_400
+
+Reply = dict[str, Any]
+# Called last in a write's transaction, with its reply. It undoes the write by raising.
+Receipt = Callable[[sa.Connection, Reply], None]
+
+
+def no_receipt(connection: sa.Connection, reply: Reply) -> None:
+    pass
+
+
+class Replay(Exception):
+    """This request has been answered before."""
+
+    def __init__(self, reply: Reply) -> None:
+        self.reply = reply
+
+
+@dataclass(frozen=True)
+class Idempotency:
+    catalogue: Catalogue
+    key_sha256: str
+    request_sha256: str
+
+    @classmethod
+    def of(cls, catalogue: Catalogue, key: str, *request: bytes) -> Self:
+        digest = hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in request))
+        return cls(catalogue, hashlib.sha256(key.encode()).hexdigest(), digest.hexdigest())
+
+    def check(self) -> None:
+        with self.catalogue.reading() as connection:
+            self._check(connection)
+
+    def record(self, connection: sa.Connection, reply: Reply) -> None:
+        """A receipt. Of two equal requests at once, the second is undone and replays the first."""
+        replies, now = schema.replies, self.catalogue.now
+        connection.execute(sa.delete(replies).where(replies.c.created <= now - REPLAY_SECONDS))
+        self._check(connection)
+        keys = {"key_sha256": self.key_sha256, "request_sha256": self.request_sha256}
+        connection.execute(sa.insert(replies).values(reply=reply, created=now, **keys))
+
+    def _check(self, connection: sa.Connection) -> None:
+        replies = schema.replies
+        is_fresh = replies.c.created > self.catalogue.now - REPLAY_SECONDS
+        query = sa.select(replies).where(replies.c.key_sha256 == self.key_sha256, is_fresh)
+        if (earlier := connection.execute(query).first()) is None:
+            return
+        if earlier.request_sha256 == self.request_sha256:
+            raise Replay(earlier.reply)
+        raise InvalidInput(
+            "idempotency_key_reused",
+            "This Idempotency-Key came with a different request within the last day. "
+            "Send a new key for a new request.",
+        )
