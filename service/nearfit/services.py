@@ -1,5 +1,6 @@
 """Everything that one running nearfit holds, put together from its settings."""
 
+from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,7 @@ import sqlalchemy as sa
 from nearfit.jobs import Jobs
 from nearfit.lanes import Lane
 from nearfit.memory import Memory, Reserve, default_budget
+from nearfit.metrics import Metrics, State
 from nearfit.registry.datasets import Datasets
 from nearfit.registry.models import Models
 from nearfit.registry.shelf import Shelf
@@ -19,6 +21,7 @@ from nearfit.store.leases import Leases
 from nearfit.store.owners import new_owner
 from nearfit.tables import TableLimits
 from nearfit.upkeep import Upkeep
+from nearfit_core.limits import Cost
 from nearfit_core.parallel import N_THREADS, Mapper, map_in_order
 
 if TYPE_CHECKING:
@@ -50,12 +53,18 @@ class Services:
         self.cluster = _cluster(settings.scheduler)
         self.upkeep = Upkeep(shelf, self.models, self.jobs, settings.replica_timeout_seconds)
         self.upkeep.start()
+        self.metrics = Metrics(self._state, is_one_of_several=settings.workers > 1)
         self.is_closing = False
 
     @cached_property
     def mapper(self) -> Mapper:
         """Where folds and simulation repeats run."""
         return self.cluster.map if self.cluster else map_in_order
+
+    def affording(self, cost: Cost, job: str, way_out: str) -> AbstractContextManager[Reserve]:
+        """Refuse work past the budget, or reserve its memory."""
+        self.settings.limits.check_work(cost.seconds, job, way_out)
+        return self.memory.reservation(cost.bytes)
 
     def table_limits(self, reserve: Reserve) -> TableLimits:
         settings = self.settings
@@ -80,7 +89,16 @@ class Services:
         self.upkeep.stop()
         if self.cluster:
             self.cluster.close()
+        self.metrics.close()
         self.catalogue.close()
+
+    def _state(self) -> State:
+        memory = self.memory
+        return {lane.name: lane.n_tasks for lane in self.lanes}, {
+            "budget": memory.budget,
+            "loaded": memory.loaded_bytes,
+            "reserved": memory.reserved_bytes,
+        }
 
 
 def open_store(settings: Settings) -> tuple[Catalogue, Files | None]:

@@ -1,0 +1,67 @@
+"""Rank candidate fits by cross-validation."""
+
+from functools import partial
+
+from nearfit.jobs import Work
+from nearfit.operations.roles import Casting
+from nearfit.problems import problem_of, warnings_of
+from nearfit.registry.pieces import read_whole
+from nearfit.schemas.comparisons import ComparisonRequest
+from nearfit.schemas.fits import Options
+from nearfit.services import Services
+from nearfit.store.receipts import Receipt, Reply
+from nearfit.tables import to_core
+from nearfit_core.comparison import Comparison, deal_folds
+from nearfit_core.design.roles import Roles
+from nearfit_core.errors import InvalidInput
+from nearfit_core.model import Recipe
+
+
+def plan_comparison(services: Services, request: ComparisonRequest) -> Work:
+    services.datasets.find(request.dataset)
+    return partial(_compare, services, request)
+
+
+def _compare(services: Services, request: ComparisonRequest, receipt: Receipt) -> Reply:
+    limits = services.settings.limits
+
+    def recipe_or_problem(options: Options) -> Recipe | InvalidInput:
+        try:
+            return casting.recipe(request.target, options, limits)
+        except InvalidInput as problem:
+            return problem
+
+    with services.datasets.open(request.dataset) as dataset, services.memory.reservation() as hold:
+        casting = Casting(dataset.record.description, dataset.pieces)
+        shared = _shared_roles(casting, request)
+        candidates = list(map(recipe_or_problem, request.candidates))
+        every_roles = [shared, *(c.roles for c in candidates if isinstance(c, Recipe))]
+        columns = list(dict.fromkeys(name for roles in every_roles for name in roles.columns))
+        table = read_whole(dataset.pieces, columns, hold, "a comparison")
+        frame = to_core(table, shared.categories)
+        folds = deal_folds(frame, shared, request.folds, request.seed, request.loss)
+        comparison = Comparison(folds, candidates)
+        with services.memory.reservation(comparison.cost(limits).bytes):
+            reply = comparison.run(services.mapper)
+    for result in reply["results"]:
+        if "problem" in result:
+            result["problem"] = problem_of(result["problem"])
+    return reply | {
+        "task": shared.task,
+        "dataset_revision": dataset.record.revision,
+        "warnings": warnings_of(casting.notices),
+    }
+
+
+def _shared_roles(casting: Casting, request: ComparisonRequest) -> Roles:
+    """The target, on which all candidates must agree."""
+    found = [casting.targets(request.target, options) for options in request.candidates]
+    targets, task = found[0]
+    for index, (_, other) in enumerate(found):
+        if other != task:
+            raise InvalidInput(
+                "mixed_tasks",
+                f"Candidate 0 is a {task} and candidate {index} a {other}, so their errors "
+                "cannot be compared. Give every candidate the same task.",
+            )
+    return Roles((), targets, task)

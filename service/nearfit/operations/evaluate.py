@@ -1,0 +1,51 @@
+"""Score a model on a dataset whose answers are known."""
+
+from nearfit.memory import Reserve
+from nearfit.problems import warnings_of
+from nearfit.registry.datasets import OpenDataset
+from nearfit.registry.models import Served
+from nearfit.registry.pieces import read_whole
+from nearfit.schemas.predictions import EvaluateRequest
+from nearfit.services import Services
+from nearfit.store.receipts import Reply
+from nearfit.tables import dataset_for_model
+from nearfit.tables.names import Names
+from nearfit_core import evaluation
+from nearfit_core.errors import Notice
+from nearfit_core.frame import Frame
+from nearfit_core.limits import Cost
+
+
+def evaluate(services: Services, reference: str, request: EvaluateRequest) -> Reply:
+    served, question = services.models.serve(reference), request.question()
+    with services.datasets.open(request.dataset) as dataset:
+        n_rows, signature = dataset.record.description.n_rows, served.model.signature
+        cost = served.model.predict_cost(n_rows, question)
+        copies = 24 * n_rows * (len(signature.features) + signature.n_outputs)
+        cost = Cost(cost.seconds, cost.bytes + copies)
+        with (
+            services.affording(cost, "This evaluation", "Use a smaller dataset"),
+            services.memory.reservation() as reserve,
+        ):
+            frame, notices = labelled_rows(served, dataset, reserve)
+            figures, found = evaluation.evaluate(served.model, frame, question)
+    return {
+        "model": served.name,
+        "version": served.version,
+        "dataset": request.dataset,
+        "dataset_revision": dataset.record.revision,
+        **figures,
+        "warnings": warnings_of(notices + found),
+    }
+
+
+def labelled_rows(
+    served: Served, dataset: OpenDataset, reserve: Reserve
+) -> tuple[Frame, list[Notice]]:
+    """The model's features and targets, read from a dataset with the model's types."""
+    signature = served.model.signature
+    wanted = [*signature.features, *signature.targets]
+    names = Names(column.name for column in dataset.record.description.columns)
+    columns, _ = names.require([feature.name for feature in wanted], "The dataset")
+    table = read_whole(dataset.pieces, columns, reserve, "an evaluation")
+    return dataset_for_model(table, wanted, served.read_as)

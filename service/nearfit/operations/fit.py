@@ -1,0 +1,80 @@
+"""Fit a model to a dataset, and add it to the registry."""
+
+from datetime import UTC, datetime
+from functools import partial
+
+from nearfit.jobs import Work
+from nearfit.operations.inspect import positive_class
+from nearfit.operations.roles import Casting
+from nearfit.problems import warnings_of
+from nearfit.registry.datasets import OpenDataset
+from nearfit.registry.models import NewVersion
+from nearfit.registry.pieces import PieceParts, Selection
+from nearfit.schemas.fits import AnyFit
+from nearfit.services import Services
+from nearfit.store.formats import StoredModel
+from nearfit.store.receipts import Receipt, Reply
+from nearfit_core import progress
+from nearfit_core.model import Fit, Recipe, fit_prepared
+
+
+def plan_fit(services: Services, request: AnyFit) -> Work:
+    """Notes the live version now, so that a rollback while the fit waits still overtakes it."""
+    services.datasets.find(request.dataset)
+    return partial(_fit_and_add, services, request, *services.models.before_fit(request.name))
+
+
+def _fit_and_add(
+    services: Services, request: AnyFit, promotions: int, live_order: list[str], receipt: Receipt
+) -> Reply:
+    with services.datasets.open(request.dataset, services.cluster is not None) as dataset:
+        casting = Casting(dataset.record.description, dataset.pieces)
+        recipe = casting.recipe(request.target, request, services.settings.limits, live_order)
+        with progress.stage(0, 0.98):
+            fit = _fit(services, recipe, dataset)
+    progress.report(0.98)  # The last moment at which a disconnect leaves nothing behind.
+    description = _describe(request, fit, dataset.record.revision)
+    description["warnings"] = warnings_of([*casting.notices, *fit.notices])
+    stored = StoredModel(fit.model, dataset.record.description.read_as)
+    new = NewVersion(
+        request.name, stored, description, request.live, promotions, request.keep_versions
+    )
+    return services.models.add(new, receipt)
+
+
+def _fit(services: Services, recipe: Recipe, dataset: OpenDataset) -> Fit:
+    roles = recipe.roles
+    # An id that is also a number to compute with must stay a number.
+    ids = {roles.id or ""} - {*roles.features, *roles.targets, roles.weights}
+    selection = Selection(roles.columns, roles.categories | ids)
+    if services.cluster:
+        return services.cluster.fit(recipe, dataset.pieces, selection)
+    with services.memory.reservation() as reserve_rows:
+        with progress.stage(0, 0.1):
+            training, cost = recipe.plan(PieceParts(dataset.pieces, selection, reserve_rows))
+        with services.memory.reservation(cost.bytes), progress.stage(0.1, 1):
+            return fit_prepared(training, recipe.method)
+
+
+def _describe(request: AnyFit, fit: Fit, revision: int) -> Reply:
+    signature = fit.model.signature
+    learnt = {
+        "task": signature.task,
+        "features": signature.feature_names,
+        "positive": positive_class(signature),
+    }
+    return {
+        "kind": request.kind,
+        "task": signature.task,
+        "dataset": request.dataset,
+        "dataset_revision": revision,
+        "targets": [target.name for target in signature.targets],
+        "features": signature.feature_names,
+        "classes": signature.classes,
+        "spec": request.model_dump() | learnt,
+        "created_at": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+        "size_bytes": fit.model.estimator.size_bytes(),
+        "statistics": {},
+        "coefficients": None,
+        **fit.report,
+    }

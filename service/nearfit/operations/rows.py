@@ -1,0 +1,44 @@
+"""Read rows of a dataset back."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import polars as pl
+
+from nearfit.services import Services
+from nearfit.store.receipts import Reply
+from nearfit.tables import json_rows
+from nearfit_core.limits import over_limit
+
+# The rows, their text, and the reply that holds it.
+COPIES = 6
+
+
+def row_page(services: Services, name: str, offset: int, limit: int) -> Reply:
+    description, most = services.datasets.find(name).description, services.settings.max_reply_entries
+    n_cells = min(limit, description.n_rows - offset) * len(description.columns)
+    if n_cells > most:
+        cause = f"The page would have {n_cells:,} cells"
+        raise over_limit("max_reply_entries", most, cause, "Lower limit, ask for CSV or Arrow")
+    with reading_rows(services, name, offset, limit) as (rows, total):
+        return {"items": json_rows(rows), "total": total}
+
+
+@contextmanager
+def reading_rows(
+    services: Services, name: str, offset: int, limit: int | None
+) -> Iterator[tuple[pl.DataFrame, int]]:
+    """Those rows, and how many there are in all. Memory to write them out stays reserved."""
+    with services.datasets.open(name) as dataset:
+        total = dataset.record.description.n_rows
+        end = total if limit is None else min(total, offset + limit)
+        pieces = [
+            piece
+            for piece in dataset.pieces
+            if piece.first_row < end and offset < piece.first_row + piece.n_rows
+        ] or dataset.pieces[:1]
+        size = sum(part.memory_bytes for piece in dataset.pieces for part in piece.parts)
+        n_rows = max(0, end - offset)
+        with services.memory.reservation(COPIES * size * n_rows // total):
+            rows = pl.concat([piece.read() for piece in pieces], rechunk=False)
+            yield rows.slice(min(offset, total) - pieces[0].first_row, n_rows), total

@@ -1,0 +1,91 @@
+"""Questions about a known population. Each is priced first, so that a refusal comes at once."""
+
+from typing import Any, Protocol
+
+from nearfit.jobs import Work
+from nearfit.operations.roles import Casting
+from nearfit.schemas import theory as requests
+from nearfit.schemas.fits import Options
+from nearfit.services import Services
+from nearfit.store.receipts import Receipt, Reply
+from nearfit.tables import from_core
+from nearfit_core import theory
+from nearfit_core.limits import Cost, Limits
+from nearfit_core.model import Recipe
+from nearfit_core.parallel import Mapper
+
+
+class Simulation(Protocol):
+    def cost(self, limits: Limits) -> Cost: ...
+
+    def run(self, mapper: Mapper) -> dict[str, Any]: ...
+
+
+def population_of(services: Services, request: requests.OnPopulation) -> theory.Population:
+    return theory.read_population(request.population.model_dump(), services.settings.limits)
+
+
+def plan_sample(services: Services, request: requests.SampleRequest) -> Work:
+    population = population_of(services, request)
+    sample = theory.Sample(population, request.n, request.seed)
+    cost = sample.cost(services.settings.limits)
+    table_limits = services.table_limits(lambda _: None)
+    table_limits.check_columns(population.p + 1)
+    table_limits.check_size(8 * request.n * (population.p + 1), f"A sample of n = {request.n:,}")
+    spelled_out = {"population": population.spelled_out()}
+
+    def work(receipt: Receipt) -> Reply:
+        with services.memory.reservation(cost.bytes):
+            table = from_core(sample.run())
+            reply = services.datasets.put(
+                request.dataset, table, lambda writing, put: receipt(writing, put | spelled_out)
+            )
+        return reply | spelled_out
+
+    return work
+
+
+def plan_optimal_prediction(services: Services, request: requests.OptimalPredictionRequest) -> Work:
+    population = population_of(services, request)
+    return _plan(services, theory.OptimalPrediction(population, request.rows, request.loss))
+
+
+def plan_bayes_rate(services: Services, request: requests.BayesRateRequest) -> Work:
+    population = population_of(services, request)
+    return _plan(services, theory.BayesRate(population, request.loss, request.seed, request.draws))
+
+
+def plan_expected_error(services: Services, request: requests.ExpectedErrorRequest) -> Work:
+    population, model = population_of(services, request), services.models.serve(request.model).model
+    simulation = theory.ExpectedError(population, model, request.loss, request.seed, request.draws)
+    return _plan(services, simulation)
+
+
+def plan_bias_variance(services: Services, request: requests.BiasVarianceRequest) -> Work:
+    population = population_of(services, request)
+    recipe = _recipe(services, population, request.fit)
+    options = (request.repeats, request.seed, request.rows, request.draws)
+    return _plan(services, theory.BiasVariance(population, recipe, request.n, *options))
+
+
+def plan_learning_curve(services: Services, request: requests.LearningCurveRequest) -> Work:
+    population = population_of(services, request)
+    recipe = _recipe(services, population, request.fit)
+    options = (request.repeats, request.seed, request.loss, request.draws)
+    return _plan(services, theory.LearningCurve(population, recipe, request.sizes, *options))
+
+
+def _recipe(services: Services, population: theory.Population, options: Options) -> Recipe:
+    """Any sample shows the columns that all have."""
+    description = from_core(population.draw(2, seed=0)).description
+    return Casting(description).recipe("y", options, services.settings.limits)
+
+
+def _plan(services: Services, simulation: Simulation) -> Work:
+    cost = simulation.cost(services.settings.limits)
+
+    def work(receipt: Receipt) -> Reply:
+        with services.memory.reservation(cost.bytes):
+            return simulation.run(services.mapper)
+
+    return work

@@ -1,0 +1,150 @@
+"""The fields of a fit. Each kind of model is one class here, which makes the core's method."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import Field
+
+from nearfit.schemas.common import Count, Label, Name, Seed, Strict
+from nearfit_core.design.signature import Task
+from nearfit_core.estimator import Method
+from nearfit_core.linear import Linear, Logistic
+from nearfit_core.neighbors import Knn
+from nearfit_core.network import Network
+
+# Finds a column as the table spells it.
+FindColumn = Callable[[str], str]
+Target = Annotated[
+    str | Annotated[list[str], Field(min_length=1)],
+    Field(description="A column, or a list of numeric columns."),
+]
+Penalty = Annotated[float, Field(ge=0)]
+
+
+class PolynomialBasis(Strict):
+    kind: Literal["polynomial"]
+    degree: Count
+
+
+class SplineBasis(Strict):
+    """A natural cubic spline, as R's `ns`. Give `df` or `knots`."""
+
+    kind: Literal["spline"]
+    df: Count | None = None
+    knots: list[float] | None = Field(None, description="The first and last are the boundary.")
+
+
+class LogBasis(Strict):
+    kind: Literal["log"]
+
+
+Basis = Annotated[PolynomialBasis | SplineBasis | LogBasis, Field(discriminator="kind")]
+
+
+class Options(Strict):
+    only_task: ClassVar[Task | None] = None
+
+    kind: str
+    task: Task | None = Field(None, description="By default, regression for a numeric target.")
+    features: list[str] | None = Field(None, description="By default, all other columns.")
+    categorical: list[str] = Field([], description="Numeric columns that are categories.")
+    id: str | None = Field(None, description="A column that names rows in `neighbors`.")
+    missing: Literal["drop", "impute"] = "drop"
+    positive: Label | None = Field(None, description="Of two classes; by default the later.")
+    standardize: bool = Field(False, description="For distances and the ridge penalty.")
+
+    def method(self, find: FindColumn) -> Method:
+        raise NotImplementedError
+
+    def columns_in_terms(self) -> list[str]:
+        return []
+
+    def weights_column(self) -> str | None:
+        return None
+
+
+class _TermOptions(Options):
+    intercept: bool = True
+    ridge: Penalty | Literal["auto"] = Field(0.0, description="λ, or `auto` for leave-one-out.")
+    basis: dict[str, Basis] = Field({}, description="An expansion for each column named.")
+    interactions: list[list[str]] = []
+    weights: str | None = Field(None, description="A column of precision weights.")
+
+    def columns_in_terms(self) -> list[str]:
+        return [*self.basis, *(name for names in self.interactions for name in names)]
+
+    def weights_column(self) -> str | None:
+        return self.weights
+
+    def _terms(self, find: FindColumn) -> dict[str, Any]:
+        return self.model_dump(include={"intercept", "ridge", "standardize"}) | {
+            "basis": {find(n): b.model_dump(exclude_none=True) for n, b in self.basis.items()},
+            "interactions": [[find(name) for name in names] for names in self.interactions],
+        }
+
+
+class LinearOptions(_TermOptions):
+    kind: Literal["linear"]
+    log_target: bool = False
+
+    def method(self, find: FindColumn) -> Method:
+        return Linear(log_target=self.log_target, **self._terms(find))
+
+
+class LogisticOptions(_TermOptions):
+    only_task = "classification"
+
+    kind: Literal["logistic"]
+
+    def method(self, find: FindColumn) -> Method:
+        return Logistic(**self._terms(find))
+
+
+class KnnOptions(Options):
+    kind: Literal["knn"]
+    k: Count | Literal["auto", "sqrt"] = Field("auto", description="`sqrt` is ⌈√n⌉.")
+    weighting: Literal["uniform", "distance"] = "uniform"
+
+    def method(self, find: FindColumn) -> Method:
+        return Knn(self.k, self.weighting, self.standardize)
+
+
+class NetworkOptions(Options):
+    kind: Literal["network"]
+    activation: Literal["relu", "sigmoid"] = "relu"
+    units: Count = 32
+    ridge: Penalty = 0.01
+    seed: Seed = 0
+
+    def method(self, find: FindColumn) -> Method:
+        return Network(self.activation, self.units, self.ridge, self.seed)
+
+
+class Named(Strict):
+    name: Name
+    dataset: Name
+    target: Target
+    live: bool = Field(True, description="`false` keeps the new version a candidate.")
+    keep_versions: Count | None = Field(None, description="The newest n, and the live one.")
+
+
+class LinearFit(LinearOptions, Named):
+    pass
+
+
+class LogisticFit(LogisticOptions, Named):
+    pass
+
+
+class KnnFit(KnnOptions, Named):
+    pass
+
+
+class NetworkFit(NetworkOptions, Named):
+    pass
+
+
+AnyOptions = Annotated[
+    LinearOptions | LogisticOptions | KnnOptions | NetworkOptions, Field(discriminator="kind")
+]
+AnyFit = LinearFit | LogisticFit | KnnFit | NetworkFit

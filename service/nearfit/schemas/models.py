@@ -1,0 +1,101 @@
+"""Fitted models, as replies show them."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from nearfit.schemas.common import Count, Label, Notice, Strict, example
+from nearfit_core.design.signature import Task
+from nearfit_core.frame import ColumnType
+
+
+class Promotion(Strict):
+    model_config = example({"version": 1})
+
+    version: Count
+
+
+class Coefficient(BaseModel):
+    term: str
+    output: str | None = None
+    estimate: float | None
+    std_error: float | None
+    statistic: float | None
+    p_value: float | None
+    lower: float | None = Field(description="Of the 95% interval.")
+    upper: float | None
+
+
+class OutputStatistics(BaseModel):
+    output: str
+    statistics: dict[str, float | bool | None]
+
+
+class Boundary(BaseModel):
+    """intercept + weights · h(x) = 0, positive on the side of the positive class."""
+
+    intercept: float | None
+    weights: dict[str, float | None]
+
+
+class Model(BaseModel):
+    name: str
+    version: int
+    live: bool
+    kind: str
+    task: Task
+    dataset: str
+    dataset_revision: int
+    targets: list[str]
+    features: list[str]
+    classes: list[Label] | None
+    spec: dict[str, Any] = Field(description="The request, with defaults filled in.")
+    created_at: str
+    size_bytes: int
+    statistics: dict[str, float | bool | None]
+    coefficients: list[Coefficient] | None
+    outputs: list[OutputStatistics] = Field(default_factory=list)
+    boundary: Boundary | None = None
+    warnings: list[Notice]
+
+
+class ModelPage(BaseModel):
+    items: list[Model]
+    total: int
+
+
+class Feature(BaseModel):
+    name: str
+    type: ColumnType
+    levels: list[Label] | None = Field(description="Of a category.")
+    nullable: bool = Field(description="Whether the model fills in a null.")
+
+
+class Signature(BaseModel):
+    name: str
+    version: int
+    kind: str
+    task: Task
+    features: list[Feature]
+    targets: list[str]
+    classes: list[Label] | None
+    positive: Label | None
+
+
+class KCurvePoint(BaseModel):
+    k: int
+    effective_parameters: float
+    training_error: float | None
+    loo_error: float | None
+
+
+class BayesRateBounds(BaseModel):
+    lower: float | None
+    upper: float | None
+
+
+class KCurve(BaseModel):
+    points: list[KCurvePoint]
+    best_k: int
+    rows_scored: int
+    bayes_rate_bounds: BayesRateBounds | None = None

@@ -1,0 +1,108 @@
+"""Predictions, and the evaluation of a model."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field
+
+from nearfit.schemas.common import Label, Loss, Name, Notice, Strict, example
+from nearfit.schemas.datasets import CsvQuery, TableQuery
+from nearfit.schemas.models import OutputStatistics
+from nearfit_core.design.inputs import OnBadRow
+from nearfit_core.estimator import Ask
+from nearfit_core.model import Question
+
+Coverage = Annotated[float, Field(gt=0, lt=1, description="The coverage of intervals, as 0.95.")]
+Threshold = Annotated[float, Field(ge=0, le=1, description="The positive class wins above it.")]
+Rows = Annotated[
+    list[dict[str, Any] | list[Any]],
+    Field(description="Objects, or lists in the order of the features."),
+]
+
+
+class Decided(Strict):
+    threshold: Threshold | None = None
+    loss: Loss | None = None
+    on_bad_row: OnBadRow = "error"
+
+    def question(self) -> Question:
+        return Question(self._ask(), self.threshold, self.loss, self.on_bad_row)
+
+    def _ask(self) -> Ask:
+        return Ask()
+
+
+class PredictRequest(Decided):
+    model_config = example({"rows": [{"area": 90, "age": 15}], "interval": 0.95})
+
+    rows: Rows
+    interval: Coverage | None = None
+    neighbors: bool = False
+
+    def _ask(self) -> Ask:
+        return Ask(self.interval, self.neighbors)
+
+
+class PredictQuery(CsvQuery, TableQuery):
+    """The options of a request whose body is a table."""
+
+    interval: Coverage | None = None
+    neighbors: bool | None = None
+    threshold: Threshold | None = None
+    loss: str | None = Field(None, description="As JSON.")
+    on_bad_row: OnBadRow | None = None
+
+
+class EvaluateRequest(Decided):
+    model_config = example({"dataset": "homes"})
+
+    dataset: Name
+
+
+class Interval(BaseModel):
+    lower: float | None
+    upper: float | None
+    mean_lower: float | None = None
+    mean_upper: float | None = None
+
+
+class Neighbor(BaseModel):
+    row: int
+    id: str | None
+    distance: float | None
+    weight: float
+    target: Label | list[float]
+
+
+class Predictions(BaseModel):
+    """Every list has an entry for each row sent, null if the row was skipped."""
+
+    model: str
+    version: int
+    predictions: list[Label | list[float | None] | None]
+    probabilities: list[dict[str, float] | None] | None = None
+    scores: list[dict[str, float | None] | None] | None = None
+    means: list[float | list[float | None] | None] | None = None
+    intervals: list[Interval | list[Interval] | None] | None = None
+    neighbors: list[list[Neighbor] | None] | None = None
+    decisions: list[Label | None] | None = None
+    expected_loss: list[dict[str, float | None] | None] | None = None
+    warnings: list[Notice]
+
+
+class Evaluation(BaseModel):
+    model: str
+    version: int
+    dataset: str
+    dataset_revision: int
+    n_rows: int
+    std_error: float | None = Field(description="Of `mse` or `error_rate`.")
+    mse: float | None = None
+    rmse: float | None = None
+    mae: float | None = None
+    r_squared: float | None = None
+    outputs: list[OutputStatistics] = Field(default_factory=list)
+    error_rate: float | None = None
+    confusion: dict[str, dict[str, int]] | None = Field(None, description="Truth first.")
+    log_loss: float | None = None
+    mean_loss: float | None = None
+    warnings: list[Notice]

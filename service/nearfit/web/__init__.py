@@ -1,0 +1,1 @@
+"""What all routes share: keys, bodies, waiting for work, replies and metrics."""
