@@ -5,6 +5,7 @@ whenever the list has grown by enough, finds the k-th distance, lowers the bound
 beyond it. Selection takes linear time, so a large k or a great many ties cost no more per site.
 
 Both searches sum a distance column by column without fused operations, so they agree to the bit.
+Buffers end with `RUN` spare places, because `at_most` reads that many.
 Indices in hot loops are unsigned, because numba's check for negative ones prevents vectorising.
 """
 
@@ -15,14 +16,13 @@ from numba import uint64
 
 from nearfit_core.arrays import AnyArray, FloatArray, IntArray
 from nearfit_core.compiled import inlined, kernel, reads
+from nearfit_core.neighbors.masks import RUN, at_most, count_bits, first_bits, lowest_bit
 
 # Offsets [m + 1] into sites and squared distances, the k-th of those [m], and the work counted.
 Lists = tuple[IntArray, IntArray, FloatArray, FloatArray, int]
 
 # Leaves are measured in whole multiples of this, so a tree pads its points by as many.
 LANES = 16
-# Scores are checked against the bound this many at a time.
-RUN = 64
 
 _FLOATS, _INTEGERS, _MATRIX = reads(numba.float64), reads(numba.int64), reads(numba.float64, 2)
 # Queries [m, p], scales, caps, counts, k, 1 + the tie slack, and the entries after which to stop.
@@ -36,6 +36,20 @@ def _term(gap: float, scale: float, cap: float) -> float:
 
 
 @inlined
+def _kth_of_few(squares: FloatArray, start: int, size: int, k: int) -> float:
+    """Quickselect among at most `RUN` values, on a mask of those that may yet be the k-th."""
+    kth = np.inf
+    listed = undecided = first_bits(size)
+    while undecided:
+        pivot = squares[uint64(start) + lowest_bit(undecided)]
+        within = at_most(squares, start, pivot) & listed
+        is_enough = count_bits(within) >= k
+        kth = pivot if is_enough else kth
+        undecided &= (undecided - uint64(1)) & (within if is_enough else ~within)
+    return kth
+
+
+@inlined
 def _kth(
     squares: FloatArray,
     sites: IntArray,
@@ -46,29 +60,31 @@ def _kth(
     spare: FloatArray,
 ) -> float:
     """Quickselect in which a site counts once for each of its rows; infinite if under k do."""
-    size = uint64(end - start)
+    size = random = uint64(end - start)
+    if size <= RUN and not len(counts):
+        return _kth_of_few(squares, start, end - start, k)
     for i in range(size):
         spare[0, i] = squares[uint64(start) + i]
         spare[1, i] = counts[sites[uint64(start) + i]] if len(counts) else 1
-    kth, wanted, random = np.inf, float(k), uint64(end - start)
     while size:
+        if size <= RUN and not len(counts):
+            return _kth_of_few(spare[0], 0, np.int64(size), k)
         random = random * uint64(6364136223846793005) + uint64(1442695040888963407)
         pivot = spare[0, (random >> uint64(32)) * size >> uint64(32)]
-        below = level = 0.0
+        below = through = 0
         for i in range(size):
-            below += spare[1, i] if spare[0, i] < pivot else 0.0
-            level += spare[1, i] if spare[0, i] == pivot else 0.0
-        if below < wanted <= below + level:
+            below += np.int64(spare[1, i]) * (spare[0, i] < pivot)
+            through += np.int64(spare[1, i]) * (spare[0, i] <= pivot)
+        if below < k <= through:
             return float(pivot)
-        side = 1.0 if wanted <= below else -1.0
-        wanted -= 0.0 if wanted <= below else below + level
+        side, k = (1.0, k) if k <= below else (-1.0, k - through)
         kept = uint64(0)
         for i in range(size):
             square = spare[0, i]
             spare[0, kept], spare[1, kept] = square, spare[1, i]
             kept += uint64(side * square < side * pivot)
         size = kept
-    return kth
+    return np.inf
 
 
 @inlined
@@ -98,10 +114,10 @@ def walk_tree(
     largest_leaf: int,
 ) -> Lists:
     """Depth first, nearer child first. Rounding is monotonic, so no box is beyond its points."""
-    p, first_leaf, room = uint64(len(scales)), len(ranges) // 2, len(order) + 1
+    p, first_leaf, room = uint64(len(scales)), len(ranges) // 2, len(order) + RUN
     offsets, kths = np.zeros(len(queries) + 1, np.int64), np.empty(len(queries))
     sites, squares = np.empty(budget + room, np.int64), np.empty(budget + room)
-    spare, sums = np.empty((2, room)), np.empty(largest_leaf + LANES)
+    spare, sums = np.empty((2, room)), np.empty(largest_leaf + RUN)
     stack, stack_squares = np.empty(64, np.int64), np.empty(64)
     done = end = work = 0
     while done < len(queries) and end <= budget:
@@ -134,14 +150,12 @@ def walk_tree(
                 for i in range(padded):
                     sums[i] += _term(points[j, first + i] - x, scale, cap)
             work += np.int64(size)
-            n_within = 0
-            for i in range(padded):
-                n_within += sums[i] <= bound
-            if n_within == 0:
-                continue
-            for i in range(size):
-                squares[uint64(end)], sites[uint64(end)] = sums[i], order[first + i]
-                end += sums[i] <= bound
+            for run in range(0, np.int64(size), RUN):
+                within = at_most(sums, run, bound) & first_bits(np.int64(size) - run)
+                while within:
+                    i = uint64(run) + lowest_bit(within)
+                    squares[uint64(end)], sites[uint64(end)] = sums[i], order[first + i]
+                    end, within = end + 1, within & (within - uint64(1))
             if end >= due:
                 kth = _kth(squares, sites, start, end, counts, k, spare)
                 bound = kth * stretch
@@ -156,18 +170,9 @@ def walk_tree(
 
 
 @kernel(
-    reads(numba.float32, 2),
-    reads(numba.int32, 2),
-    _FLOATS,
-    _FLOATS,
-    reads(numba.float32, 3),
-    reads(numba.int32, 3),
-    numba.float32,
-    numba.int64,
-    _INTEGERS,
-    numba.int64,
-    numba.float64,
-    numba.int64,
+    *(reads(numba.float32, 2), reads(numba.int32, 2), _FLOATS, _FLOATS),
+    *(reads(numba.float32, 3), reads(numba.int32, 3), numba.float32, numba.int64, _INTEGERS),
+    *(numba.int64, numba.float64, numba.int64, numba.int64),
 )
 def sift_tiles(
     queries: AnyArray,
@@ -182,48 +187,49 @@ def sift_tiles(
     k: int,
     stretch: float,
     capacity: int,
+    group: int,
 ) -> tuple[IntArray, IntArray, FloatArray]:
-    """Shortlist by rough distances, keeping those within kth · stretch + margin.
+    """Shortlist by rough distances, within kth · stretch + margin, `group` queries to a product.
 
     Returns the sites [m, capacity], how many each query has (-1 if too many), and its bound.
     """
     m, width = len(queries), tiles.shape[2]
-    sites, squares = np.empty(m * capacity, np.int64), np.empty(m * capacity)
-    sizes, due, bounds = np.zeros(m, np.int64), np.zeros(m, np.int64), np.empty(m)
-    scores, spare = np.empty((m, width), np.float32), np.empty((2, capacity))
-    for a in range(m):
-        bounds[a], due[a] = np.inf, k
+    sites, squares = np.empty(m * capacity, np.int64), np.empty(m * capacity + RUN)
+    sizes, due, bounds = np.zeros(m, np.int64), np.full(m, k), np.full(m, np.inf)
+    limits, spare = np.full(m, np.inf, np.float32), np.empty((2, capacity + RUN))
+    products = np.empty((group, width), np.float32)
+    scores = products.reshape(-1)
     for tile in range(len(tiles)):
-        np.dot(queries, tiles[tile], scores)
         n_here = min(width, n_sites - tile * width)
-        for a in range(uint64(m)):
-            if sizes[a] < 0:
-                continue
+        for first in range(0, m, group):
+            last = min(first + group, m)
+            np.dot(queries[first:last], tiles[tile], products[: last - first])
             for j in range(uint64(query_codes.shape[1])):
-                code = query_codes[a, j]
-                for i in range(uint64(width)):
-                    scores[a, i] += mismatch if tile_codes[tile, j, i] != code else np.float32(0)
-            start, limit = np.int64(a) * capacity, np.float32(bounds[a] - norms[a])
-            for first in range(0, n_here, RUN):
-                any_within = False
-                for i in range(uint64(RUN)):
-                    any_within |= scores[a, uint64(first) + i] <= limit
-                if not any_within:
-                    continue
-                end = start + sizes[a]
-                for i in range(uint64(first), uint64(min(first + RUN, n_here))):
-                    if scores[a, i] <= limit:
-                        squares[end], sites[end] = scores[a, i] + norms[a], tile * width + i
-                        end += 1
-                if end - start >= due[a]:
-                    kth = _kth(squares, sites, start, end, counts, k, spare)
-                    bounds[a] = max(kth, 0.0) * stretch + margins[a]
-                    end = _keep_within(squares, sites, start, end, bounds[a])
-                    due[a], limit = 2 * (end - start), np.float32(bounds[a] - norms[a])
-                sizes[a] = end - start
-                if max(sizes[a], due[a]) + RUN > capacity:
-                    sizes[a] = -1
-                    break
+                for a in range(first, last):
+                    code, row = query_codes[a, j], uint64((a - first) * width)
+                    for i in range(uint64(width)):
+                        scores[row + i] += mismatch * np.float32(tile_codes[tile, j, i] != code)
+            for run in range(0, n_here, RUN):
+                listed = first_bits(n_here - run)
+                for a in range(first, last):
+                    row = (a - first) * width + run
+                    within = at_most(scores, row, limits[uint64(a)]) & listed
+                    if not within:
+                        continue
+                    start, end = a * capacity, a * capacity + sizes[a]
+                    while within:
+                        i = np.int64(lowest_bit(within))
+                        squares[end] = scores[row + i] + norms[a]
+                        sites[end] = tile * width + run + i
+                        end, within = end + 1, within & (within - uint64(1))
+                    if end - start >= due[a]:
+                        kth = _kth(squares, sites, start, end, counts, k, spare)
+                        bounds[a] = max(kth, 0.0) * stretch + margins[a]
+                        end = _keep_within(squares, sites, start, end, bounds[a])
+                        due[a], limits[a] = (end - start) * 3 // 2, bounds[a] - norms[a]
+                    sizes[a] = end - start
+                    if max(sizes[a], due[a]) + RUN > capacity:
+                        sizes[a], limits[a] = -1, -np.inf
     for a in range(m):
         if sizes[a] > 0:
             start, end = a * capacity, a * capacity + sizes[a]
@@ -249,8 +255,8 @@ def measure_survivors(
     """Exact distances to the sites that `sift_tiles` kept, or to all where the size is -1."""
     n_sites = points.shape[1]
     offsets, kths = np.zeros(len(queries) + 1, np.int64), np.empty(len(queries))
-    sites, squares = np.empty(budget + n_sites, np.int64), np.empty(budget + n_sites)
-    spare = np.empty((2, n_sites))
+    sites, squares = np.empty(budget + n_sites, np.int64), np.empty(budget + n_sites + RUN)
+    spare = np.empty((2, n_sites + RUN))
     done = end = work = 0
     while done < len(queries) and end <= budget:
         start, takes_all = end, sizes[done] < 0

@@ -26,17 +26,22 @@ from functools import partial
 
 import numba
 import numpy as np
+from llvmlite.binding import get_host_cpu_features
 from numba import uint64
 
 from nearfit_core.arrays import AnyArray, FloatArray, IntArray
 from nearfit_core.compiled import kernel, reads, writes
 from nearfit_core.neighbors.engine import Found
-from nearfit_core.neighbors.kernels import RUN, measure_survivors, sift_tiles
+from nearfit_core.neighbors.kernels import measure_survivors, sift_tiles
+from nearfit_core.neighbors.masks import RUN
 from nearfit_core.neighbors.metric import TIE_SLACK, Metric
 from nearfit_core.neighbors.sites import spread_sample
 from nearfit_core.parallel import map_in_order, spans
 
-TILE = 512
+# With AVX-512, OpenBLAS does a product of up to a million multiplications without first copying
+# its operands, which is a quarter quicker. Elsewhere, larger products hide the copying.
+TILE, LARGEST_PRODUCT = (64, 10**6) if get_host_cpu_features().get("avx512bw") else (512, 10**9)
+FEWEST_GROUPED, MOST_GROUPED = 12, 256
 CLIP = 2.0**40
 TRUSTED = 2.0**70
 UNDERFLOW = 2.0**-100
@@ -100,10 +105,13 @@ class Screen:
         self._mismatch = np.float32(mismatch / typical)
         self._frame = (self._numbers, np.ascontiguousarray(centre), scales, 1 / math.sqrt(typical))
 
+        group = LARGEST_PRODUCT // (TILE * (len(self._numbers) + 1))
+        self._group = MOST_GROUPED if group < FEWEST_GROUPED else min(group // 6 * 6, MOST_GROUPED)
+
         n_tiles = -(-n_sites // TILE)
         self._tiles = np.zeros((n_tiles, len(self._numbers) + 1, TILE), np.float32)
         fill = partial(_fill_tiles, points, *self._frame, self._tiles)
-        runs = spans(n_tiles, 2048 // len(points))
+        runs = spans(n_tiles, (1 << 20) // (TILE * len(points)))
         map_in_order(lambda run: fill(run.start, run.stop), runs)
         codes = np.zeros((len(self._categories), n_tiles * TILE), np.int32)
         codes[:, :n_sites] = points[self._categories]
@@ -121,6 +129,7 @@ class Screen:
             *(self._tiles, self._codes, self._mismatch, n_sites, self._counts, k),
             1 + 2.2 * self._error,
             min(4 * k + 1000, 2 * n_sites) + RUN,
+            min(len(queries), self._group),
         )
         sizes[np.maximum(bounds, norms) >= TRUSTED] = -1
         search = (queries, metric.scales, metric.caps, self._counts, k, 1 + TIE_SLACK, budget)
