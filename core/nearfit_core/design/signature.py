@@ -27,7 +27,8 @@ class Levels:
             self._folded[text.casefold()] = None if text.casefold() in self._folded else index
 
     def find(self, label: Label) -> int | None:
-        text = label_text(label).strip()
+        if (text := label_text(label)) not in self.exact:
+            text = text.strip()
         if text not in self.exact and self._are_numbers:
             with suppress(ValueError):
                 text = label_text(float(text))

@@ -7,6 +7,7 @@ import numpy as np
 
 from nearfit_core.arrays import FloatArray
 from nearfit_core.design.signature import Signature
+from nearfit_core.errors import Notice, count_of, listed_rows, merge_notices
 from nearfit_core.estimator import Ask, Estimate, State
 from nearfit_core.limits import Cost
 from nearfit_core.linear.intervals import ExactIntervals, ResidualIntervals
@@ -42,8 +43,9 @@ class LinearEstimator:
                 values, extras = np.exp(values), {name: np.exp(e) for name, e in extras.items()}
                 notices = [notice for notice in notices if notice.code != "bad_value"]
                 notices += predictor.refuse_overflow(x, values)
-        for figure in extras.values():
-            figure[np.isinf(figure)] = np.nan
+        if not all(np.isfinite(figure).all() for figure in extras.values()):
+            extras = {name: np.where(np.isinf(e), np.nan, e) for name, e in extras.items()}
+            notices = merge_notices([*notices, *_overflow_notices(values, extras)])
         return Estimate(values, extras, notices=notices)
 
     def predict_cost(self, n_rows: int, ask: Ask) -> Cost:
@@ -74,6 +76,17 @@ class LinearEstimator:
     def _own_arrays(self) -> dict[str, FloatArray]:
         arrays = dict(vars(self.intervals)) if self.intervals else {}
         return arrays if self.smearing is None else arrays | {"smearing": self.smearing}
+
+
+def _overflow_notices(values: FloatArray, extras: dict[str, FloatArray]) -> list[Notice]:
+    is_null = np.isnan(list(extras.values())).any(axis=0) & ~np.isnan(values)
+    if not len(rows := np.flatnonzero(is_null.any(axis=1))):
+        return []
+    detail = (
+        f"A bound or a mean overflows in {count_of(len(rows), 'row')}, and is null. "
+        "Send values nearer the training range, or fit on more rows."
+    )
+    return [Notice("interval_undefined", detail, rows=listed_rows(rows))]
 
 
 @dataclass(frozen=True)

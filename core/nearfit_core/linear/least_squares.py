@@ -64,6 +64,7 @@ def _gradient(problem: Problem, coefficients: FloatArray, sample: Sample) -> Flo
     entries = -coefficients.reshape(2, -1)
     total = np.zeros((2, p + 1, n_outputs))
     for rows in chunk_spans(sample.n_rows, 2 * problem.joint.width):
+        progress.report(rows.start / sample.n_rows)
         matrix = problem.joint.doubled(sample.features + sample.targets, rows)
         weighted = residuals = matrix[:, p:].copy()
         add_product(outputs, terms, entries, matrix, residuals)

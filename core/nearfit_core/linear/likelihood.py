@@ -105,7 +105,8 @@ def _information(
     r, size = len(scores), len(scores) * len(probabilities)
     information = np.empty((size, size))
     if len(probabilities) > 1:
-        stacked = ((probabilities * np.sqrt(weights))[:, None] * scores).reshape(size, -1)
+        stacked = (probabilities * np.sqrt(weights))[:, None] * scores
+        stacked = stacked.reshape(size, len(weights))
         np.negative(stacked @ stacked.T, out=information)
     for k, root in enumerate(np.sqrt(weights * probabilities * complements)):
         scaled = scores * root

@@ -112,7 +112,7 @@ class Logistic(Options):
             labels, outputs, estimates, std_errors, math.inf
         )
         predictor = Predictor(signature, design, coefficients, null_probes(triangle, kept))
-        notices = [*report.aliased_notices(labels, kept), *self.notices(training)]
+        notices = [*report.null_notices(labels, kept, estimates), *self.notices(training)]
         return Fitted(LogisticEstimator(predictor), reply, notices)
 
 

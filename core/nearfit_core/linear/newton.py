@@ -57,7 +57,8 @@ class Newton:
 
     def start(self) -> Iterate:
         r, n_free = self.directions.shape[1], self.training.signature.n_outputs - 1
-        return self._visit(np.zeros((n_free, r)), np.eye(r), None)
+        with progress.stage(0, 0):
+            return self._visit(np.zeros((n_free, r)), np.eye(r), None)
 
     def minimise(self, here: Iterate, penalties: FloatArray, tolerance: float) -> Optimum:
         """`penalties` [r] weigh the squared position along each direction."""

@@ -99,13 +99,14 @@ class Predictor:
         with np.errstate(all="ignore"):
             for matrix, rows in expand(rest, x):
                 out[rows] += matrix.T @ rest_table
-            notices = self._not_estimable(x, np.abs(out[:, n_outputs:]).max(axis=1, initial=0))
+            notices = self._not_estimable(x, out[:, n_outputs:]) if self.probes.size else []
         return out[:, :n_outputs], [*notices, *self.refuse_overflow(x, out[:, :n_outputs])]
 
     def refuse_overflow(self, x: FloatArray, values: FloatArray) -> list[Notice]:
         """Set the rows of `values` that are not finite to NaN, and blame a feature for each."""
-        if not len(rows := np.flatnonzero(~np.isfinite(values).all(axis=1))):
+        if (is_finite := np.isfinite(values)).all():
             return []
+        rows = np.flatnonzero(~is_finite.all(axis=1))
         values[rows] = np.nan
         (low, high), bad = self.signature.ranges, x[rows]
         logs = [j for term in self.design.terms for j, basis in term if isinstance(basis, Log)]
@@ -168,7 +169,8 @@ class Predictor:
             table[is_rest],
         )
 
-    def _not_estimable(self, x: FloatArray, breach: FloatArray) -> list[Notice]:
+    def _not_estimable(self, x: FloatArray, probed: FloatArray) -> list[Notice]:
+        breach = np.abs(probed).max(axis=1)
         if not len(rows := np.flatnonzero(breach >= 1)):
             return []
         # Far from the data, rounding alone moves a probe.

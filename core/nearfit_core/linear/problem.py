@@ -8,6 +8,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
+from nearfit_core import progress
 from nearfit_core.arrays import FloatArray
 from nearfit_core.design.bases import Number, scale_for
 from nearfit_core.design.terms import Design, Factor
@@ -18,12 +19,12 @@ Sums = TypeVar("Sums", bound=tuple[FloatArray, ...])
 
 # A chunk stays in the processor's cache, yet has enough rows for BLAS to reach its speed.
 CHUNK_CELLS = 1 << 19
-LEAST_CHUNK_ROWS = 1024
+LEAST_CHUNK_ROWS, MOST_CHUNK_ROWS = 1024, 8192
 
 
 def chunk_spans(n_rows: int, cells_per_row: int) -> list[slice]:
     most = max(LEAST_CHUNK_ROWS, CHUNK_CELLS // max(cells_per_row, 1))
-    return spans(n_rows, most) if n_rows else []
+    return spans(n_rows, min(most, MOST_CHUNK_ROWS)) if n_rows else []
 
 
 def add_each(first: Sums, second: Sums) -> Sums:
@@ -82,6 +83,7 @@ class Problem:
         runs = chunk_spans(sample.n_rows, width + scratch)
         buffer = np.empty(width * max((run.stop - run.start for run in runs), default=0))
         for rows in runs:
+            progress.report(rows.start / sample.n_rows)
             matrix = buffer[: width * (rows.stop - rows.start)].reshape(width, -1)
             self.joint.fill(columns, rows, matrix)
             yield matrix, rows

@@ -124,7 +124,7 @@ class Linear(Options):
             solved.intervals if signature.classes is None else None,
             _smearing(training, problem, working[0]) if self.log_target else None,
         )
-        notices = [*report.aliased_notices(labels, kept), *self.notices(training)]
+        notices = [*report.null_notices(labels, kept, estimates), *self.notices(training)]
         return Fitted(estimator, reply, notices)
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -71,14 +72,23 @@ def boundary(
     }
 
 
-def aliased_notices(labels: Sequence[str], kept: BoolArray) -> list[Notice]:
-    if not (aliased := [labels[j] for j in np.flatnonzero(~kept).tolist()]):
-        return []
-    detail = (
-        f"No estimate for {count_of(len(aliased), 'term')} that earlier terms already determine "
-        f"in these rows: {quote_all(aliased)}. Remove what is redundant, add rows, or use ridge."
-    )
-    return [Notice("aliased_terms", detail)]
+def null_notices(labels: Sequence[str], kept: BoolArray, estimates: FloatArray) -> list[Notice]:
+    """Why some of the `estimates` [p, K] are null, if any are."""
+    notices = []
+    if aliased := list(compress(labels, ~kept)):
+        detail = (
+            f"No estimate for {count_of(len(aliased), 'term')} that earlier terms already "
+            f"determine in these rows: {quote_all(aliased)}. "
+            "Remove what is redundant, add rows, or use ridge."
+        )
+        notices.append(Notice("aliased_terms", detail))
+    if too_large := list(compress(labels, kept & ~np.isfinite(estimates).all(axis=1))):
+        detail = (
+            f"The estimates of {quote_all(too_large)} overflow in these units, and are null. "
+            "Predictions do not depend on them. To see them, use units that bring values nearer 1."
+        )
+        notices.append(Notice("coefficient_overflow", detail))
+    return notices
 
 
 def gaussian_statistics(

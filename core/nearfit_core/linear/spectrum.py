@@ -10,6 +10,7 @@ from functools import partial, reduce
 
 import numpy as np
 
+from nearfit_core import progress
 from nearfit_core.arrays import FloatArray
 from nearfit_core.design.bases import Indicators, Log, Number
 from nearfit_core.design.polynomials import Polynomial
@@ -18,6 +19,9 @@ from nearfit_core.design.training import Sample, Training
 from nearfit_core.errors import InvalidInput
 from nearfit_core.linear.problem import Problem
 from nearfit_core.linear.triangle import ARITHMETIC_GRAIN, Triangle, reveal_rank, stack_triangles
+
+# Singular values down to this share of the largest have 12 digits.
+TRUSTED_SHARE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -70,10 +74,24 @@ def decompose(
 
 
 def _graded_svd(matrix: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """U, s and V of [r, c] with r ≤ c."""
+    """U, s and V of [r, c] with r ≤ c, whose columns may be in very different units.
+
+    LAPACK finds each s to within ε of the largest, which beside a timestamp leaves nothing of
+    the rest. So only the large ones are taken, and what remains is decomposed afresh. Reflections
+    that start from the largest columns disturb each column only in proportion to its own size.
+    """
+    progress.report(0)
     order = np.argsort(-np.abs(matrix).max(axis=0, initial=0), kind="stable")
-    left, sizes, right = np.linalg.svd(matrix[:, order], full_matrices=False)
-    return left, sizes, right.T[np.argsort(order)]
+    matrix = matrix[:, order]
+    left, sizes, _ = np.linalg.svd(matrix, full_matrices=False)
+    k = int((sizes >= TRUSTED_SHARE * sizes.max(initial=0)).sum())
+    right, upper = np.linalg.qr(matrix.T @ left[:, :k], "complete" if k < len(sizes) else "reduced")
+    right[:, :k] *= np.sign(upper.diagonal())
+    if k < len(sizes):
+        inner_left, sizes[k:], inner_right = _graded_svd(left[:, k:].T @ (matrix @ right[:, k:]))
+        left[:, k:] = left[:, k:] @ inner_left
+        right = np.hstack([right[:, :k], right[:, k:] @ inner_right])
+    return left, sizes, right[np.argsort(order)]
 
 
 def _penalty_roots(
