@@ -51,11 +51,8 @@ class NetworkEstimator:
                 "interval is not available for a network, which has no estimate of its own error. "
                 "Omit it, or fit kind 'linear' or 'knn'."
             )
-        units, p, k = (
-            self.weights.hidden.shape[1],
-            self._encoding.n_features,
-            self.signature.n_outputs,
-        )
+        units = self.weights.hidden.shape[1]
+        p, k = self._encoding.n_features, self.signature.n_outputs
         seconds = 3e-5 + n_rows * (units * (6e-9 + 2e-10 * (p + k)) + 2e-8 * (p + k))
         working = N_THREADS * min(n_rows, self._block_rows) * 24 * (units + p + k)
         return Cost(seconds, 16 * n_rows * k + working)

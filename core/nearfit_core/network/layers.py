@@ -12,7 +12,7 @@ from nearfit_core.design.signature import Feature, Signature
 
 # In standard deviations. No output overflows within it, and no real input lies beyond it.
 FARTHEST = 1e100
-BLOCK_CELLS = 1 << 17
+BLOCK_CELLS = 1 << 16
 
 
 @dataclass(frozen=True)

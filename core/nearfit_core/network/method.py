@@ -1,4 +1,4 @@
-"""Training a network: full-batch L-BFGS from seeded weights."""
+"""A network's fit fields, what they cost, and training from seeded weights."""
 
 import math
 from dataclasses import dataclass
@@ -6,27 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from nearfit_core import progress
 from nearfit_core.arrays import FloatArray
 from nearfit_core.design.training import Training, as_matrix
-from nearfit_core.errors import InvalidInput, Notice, quote, quote_all
+from nearfit_core.errors import InvalidInput, Notice, quote
 from nearfit_core.estimator import Fitted
 from nearfit_core.limits import Cost, over_limit
+from nearfit_core.network.descent import CORRECTIONS, MAX_ITERATIONS, descend
 from nearfit_core.network.estimator import NetworkEstimator
 from nearfit_core.network.layers import ACTIVATIONS, Encoding, block_rows, is_used, target_scales
 from nearfit_core.network.objective import Objective, deviance, squared_error
 from nearfit_core.parallel import N_THREADS, spans
 
-MAX_ITERATIONS = 2_000
-# A fit has converged when this many steps together gained less than 1/√n of the objective, which
-# is about what the objective owes to the luck of the sample. That share is kept within TOLERANCES.
-WINDOW = 20
-TOLERANCES = (0.005, 0.02)
-# The objective starts near 1. Below this, gains are measured against this instead.
-NEGLIGIBLE = 1e-4
-CORRECTIONS = 10  # The steps that L-BFGS remembers.
 LARGEST_RIDGE = 1e12
 STEEPEST = 64
+WAY_OUT = "Lower units, use fewer rows or features"
 
 
 @dataclass(frozen=True)
@@ -39,11 +32,8 @@ class Network:
     seed: int = 0
 
     def cost(self, training: Training) -> Cost:
-        encoding, n, k = (
-            Encoding.of(training.signature),
-            training.n_rows,
-            training.signature.n_outputs,
-        )
+        encoding = Encoding.of(training.signature)
+        n, k = training.n_rows, training.signature.n_outputs
         self._check(encoding, training.limits.max_terms)
         units, p = self.units, encoding.n_features
         n_weights = (1 + encoding.n_terms) * units + (1 + units) * k
@@ -53,15 +43,12 @@ class Network:
         step += n / rows * (3e-5 + 2e-9 * n_weights)
         held = n * (8 * len(training.signature.features) + 12 * p + 12 * k + 16)
         working = N_THREADS * (rows * 24 * (units + p + k) + 32 * n_weights)
+        training.limits.check_work(MAX_ITERATIONS * step, "This fit", WAY_OUT)
         return Cost(MAX_ITERATIONS * step, held + working + 8 * n_weights * (2 * CORRECTIONS + 25))
 
     def _check(self, encoding: Encoding, max_terms: int) -> None:
         for name, is_valid, way_out in (
-            (
-                "activation",
-                self.activation in ACTIVATIONS,
-                f"one of {quote_all(list(ACTIVATIONS))}",
-            ),
+            ("activation", self.activation in ACTIVATIONS, " or ".join(map(quote, ACTIVATIONS))),
             ("units", self.units >= 1, "at least 1"),
             ("ridge", 0 <= self.ridge <= LARGEST_RIDGE, f"from 0 to {LARGEST_RIDGE:g}"),
             ("seed", self.seed >= 0, "0 or more"),
@@ -80,7 +67,7 @@ class Network:
         signature = training.signature
         objective = self.objective(training)
         start = self._starting_weights(objective, Encoding.of(signature).n_features)
-        vector, iterations, converged = _minimise(objective, start)
+        vector, iterations, converged = descend(objective, start)
         statistics = {
             "n_rows": training.n_rows,
             "effective_parameters": len(vector),
@@ -104,7 +91,7 @@ class Network:
     def objective(
         self, training: Training, dtype: type[np.floating[Any]] = np.float32
     ) -> Objective:
-        """Single precision halves the time, and its rounding is far below `TOLERANCES`."""
+        """Single precision halves the time, and its rounding is far below the stopping rule's."""
         signature, sample = training.signature, training.whole("a network")
         encoding, k = Encoding.of(signature), signature.n_outputs
         means, sds = target_scales(signature.targets)
@@ -137,30 +124,3 @@ class Network:
         hidden *= steepness**objective.activation.steepening
         output *= 0.5 / math.sqrt(self.units)
         return vector
-
-
-def _minimise(objective: Objective, start: FloatArray) -> tuple[FloatArray, int, bool]:
-    """The weights, the number of iterations, and whether they converged."""
-    from scipy.optimize import minimize
-
-    history: list[float] = []
-    tolerance = float(np.clip(objective.n_rows**-0.5, *TOLERANCES))
-
-    def has_settled() -> bool:
-        gain = history[-WINDOW - 1] - history[-1] if len(history) > WINDOW else math.inf
-        return gain <= tolerance * max(history[-1], NEGLIGIBLE)
-
-    def watch(intermediate_result: Any) -> None:
-        history.append(intermediate_result.fun)
-        progress.report(len(history) / MAX_ITERATIONS)
-        if has_settled():
-            raise StopIteration
-
-    def quietly(vector: FloatArray) -> tuple[float, FloatArray]:
-        # The blocks would report each pass as the whole of the work.
-        with progress.stage(*[len(history) / MAX_ITERATIONS] * 2), np.errstate(all="ignore"):
-            return objective(vector)
-
-    options = {"maxiter": MAX_ITERATIONS, "maxcor": CORRECTIONS, "ftol": 0, "gtol": 1e-9}
-    result = minimize(quietly, start, jac=True, method="L-BFGS-B", callback=watch, options=options)
-    return result.x, len(history), result.status != 1 or has_settled()

@@ -2,18 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
-from operator import add
+from functools import cached_property, partial, reduce
+from operator import iadd
 
 import numpy as np
 
 from nearfit_core.arrays import AnyArray, FloatArray
 from nearfit_core.network.layers import Activation, Inputs, Weights
-from nearfit_core.parallel import reduce_in_order
+from nearfit_core.parallel import reduce_in_order, spans
 
 # From outputs [n, K] and targets: the loss, and half its gradient, written over the outputs.
 Misfit = Callable[[AnyArray, AnyArray], tuple[float, AnyArray]]
 Block = tuple[Inputs, AnyArray]
+# Fewer blocks than this take less time than handing them to another thread.
+BLOCKS_PER_TASK = 8
 
 
 def squared_error(outputs: AnyArray, targets: AnyArray) -> tuple[float, AnyArray]:
@@ -51,6 +53,10 @@ class Objective:
     def n_rows(self) -> int:
         return sum(len(targets) for _, targets in self.blocks)
 
+    @cached_property
+    def _tasks(self) -> list[Sequence[Block]]:
+        return [self.blocks[run] for run in spans(len(self.blocks), BLOCKS_PER_TASK)]
+
     def unpack(self, vector: AnyArray) -> Weights:
         split = (1 + self.n_terms) * self.units
         hidden, output = vector[:split], vector[split:]
@@ -58,13 +64,16 @@ class Objective:
 
     def __call__(self, vector: FloatArray) -> tuple[float, FloatArray]:
         weights = self.unpack(vector.astype(self.blocks[0][0].numbers.dtype))
-        summed = reduce_in_order(partial(self._of_block, weights), add, self.blocks)
+        summed = reduce_in_order(partial(self._of_blocks, weights), iadd, self._tasks)
         loss, gradient = float(summed[-1]), summed[:-1]
         penalty = self.ridge * self.activation.weight_scale**2
         for layer, slopes in zip(self.unpack(vector), self.unpack(gradient), strict=True):
             loss += penalty * float(np.vdot(layer[1:], layer[1:]))
             slopes[1:] += penalty * layer[1:]
         return loss / self.n_rows, gradient * (2 / self.n_rows)
+
+    def _of_blocks(self, weights: Weights, blocks: Sequence[Block]) -> FloatArray:
+        return reduce(iadd, (self._of_block(weights, block) for block in blocks))
 
     def _of_block(self, weights: Weights, block: Block) -> FloatArray:
         """Half the gradient of these rows' misfit, and then the misfit."""
