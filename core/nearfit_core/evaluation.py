@@ -1,14 +1,13 @@
 """How well a model predicts rows whose answers are known."""
 
 import math
-from collections import Counter
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from nearfit_core.arrays import BoolArray, FloatArray, IntArray
-from nearfit_core.design.inputs import Findings, code_column, code_inputs, renumber
+from nearfit_core.design.inputs import Findings, code_column, code_inputs
 from nearfit_core.design.signature import Signature
 from nearfit_core.design.training import as_matrix
 from nearfit_core.errors import (
@@ -86,7 +85,9 @@ def _admit_novel_classes(
     They stay a fault if a loss has no cost for them, or if no label at all is known.
     """
     name = signature.targets[0].name
-    fault = next((f for f in findings.faults if (f.code, f.column) == ("unseen_category", name)), None)
+    fault = next(
+        (f for f in findings.faults if (f.code, f.column) == ("unseen_category", name)), None
+    )
     if fault is None or question.loss is not None or np.isnan(y).all():
         return np.empty(0, dtype=np.int64)
     findings.faults = [other for other in findings.faults if other is not fault]

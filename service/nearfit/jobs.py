@@ -21,7 +21,9 @@ logger = logging.getLogger("nearfit")
 Work = Callable[[Receipt], Reply]
 
 INTERRUPTED = problem(
-    503, "interrupted", "The server that ran this job stopped, and nothing was saved. Send it again."
+    503,
+    "interrupted",
+    "The server that ran this job stopped, and nothing was saved. Send it again.",
 )
 
 

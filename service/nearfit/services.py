@@ -21,6 +21,7 @@ from nearfit.store.leases import Leases
 from nearfit.store.owners import new_owner
 from nearfit.tables import TableLimits
 from nearfit.upkeep import Upkeep
+from nearfit_core.errors import Busy
 from nearfit_core.limits import Cost
 from nearfit_core.parallel import N_THREADS, Mapper, map_in_order
 
@@ -60,6 +61,11 @@ class Services:
     def mapper(self) -> Mapper:
         """Where folds and simulation repeats run."""
         return self.cluster.map if self.cluster else map_in_order
+
+    def check_ready(self) -> None:
+        if self.is_closing or not self.upkeep.has_loaded.is_set():
+            doing = "stopping" if self.is_closing else "loading its live models"
+            raise Busy("not_ready", f"The server is {doing}. Try again shortly.")
 
     def affording(self, cost: Cost, job: str, way_out: str) -> AbstractContextManager[Reserve]:
         """Refuse work past the budget, or reserve its memory."""

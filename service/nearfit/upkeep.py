@@ -25,7 +25,12 @@ SWEEP_SECONDS = 300
 
 class Upkeep:
     def __init__(self, shelf: Shelf, models: Models, jobs: Jobs, timeout_seconds: float) -> None:
-        self._shelf, self._catalogue, self._models, self._jobs = shelf, shelf.catalogue, models, jobs
+        self._shelf, self._catalogue, self._models, self._jobs = (
+            shelf,
+            shelf.catalogue,
+            models,
+            jobs,
+        )
         self._timeout = timeout_seconds
         self._generation = -1
         self._connected_since: float | None = time.monotonic()
@@ -106,7 +111,11 @@ class Upkeep:
             now = self._catalogue.now
             connection.execute(failed.values(state="failed", error=INTERRUPTED, heartbeat=now))
             ended = sa.delete(leases).where(leases.c.id.in_(self._dead(connection, leases)))
-            left = [name for names in connection.scalars(ended.returning(leases.c.files)) for name in names]
+            left = [
+                name
+                for names in connection.scalars(ended.returning(leases.c.files))
+                for name in names
+            ]
         self._shelf.leases.collect(left)
 
     def _dead(

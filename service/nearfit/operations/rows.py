@@ -15,7 +15,10 @@ COPIES = 6
 
 
 def row_page(services: Services, name: str, offset: int, limit: int) -> Reply:
-    description, most = services.datasets.find(name).description, services.settings.max_reply_entries
+    description, most = (
+        services.datasets.find(name).description,
+        services.settings.max_reply_entries,
+    )
     n_cells = min(limit, description.n_rows - offset) * len(description.columns)
     if n_cells > most:
         cause = f"The page would have {n_cells:,} cells"

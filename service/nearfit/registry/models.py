@@ -1,6 +1,7 @@
 """The models: versions, the live pointer, and the look-up that every prediction makes."""
 
 import logging
+import re
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 
 from nearfit.problems import warnings_of
 from nearfit.registry.shelf import Entry, Shelf, until_settled
+from nearfit.schemas.common import REFERENCE_PATTERN
 from nearfit.store import models as records
 from nearfit.store.files import Files, new_name
 from nearfit.store.formats import StoredModel, decode_model, encode_model
@@ -15,7 +17,7 @@ from nearfit.store.leases import Superseded, in_catalogue
 from nearfit.store.models import Location, Pointer
 from nearfit.store.receipts import Receipt, Reply
 from nearfit_core.design.signature import Signature
-from nearfit_core.errors import Busy, Conflict, NearfitError, Notice
+from nearfit_core.errors import Busy, Conflict, NearfitError, NotFound, Notice, quote
 from nearfit_core.model import Model
 
 logger = logging.getLogger("nearfit")
@@ -40,6 +42,9 @@ class NewVersion:
 
 def split_reference(reference: str) -> tuple[str, int | None]:
     """`price` is the live version, and `price@3` the third."""
+    if not re.fullmatch(REFERENCE_PATTERN, reference):
+        detail = f"There is no model {quote(reference)}. Refer to one as name, or as name@3."
+        raise NotFound("model_not_found", detail)
     name, _, version = reference.partition("@")
     return name, int(version) if version else None
 

@@ -1,1 +1,27 @@
 """The routes: each parses, calls one operation, and replies."""
+
+from nearfit.routes import (
+    comparisons,
+    datasets,
+    docs,
+    health,
+    jobs,
+    models,
+    predictions,
+    theory,
+)
+
+# Routes are tried in order, so the one that is called all day comes first.
+ROUTERS = (
+    predictions.predict_routes,
+    predictions.routes,
+    datasets.routes,
+    models.routes,
+    models.caller_routes,
+    comparisons.routes,
+    jobs.routes,
+    theory.routes,
+    health.routes,
+    health.metrics_routes,
+    docs.routes,
+)

@@ -1,5 +1,6 @@
 """Pydantic's findings as one error, which points at each field and never echoes a large value."""
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -18,12 +19,12 @@ _NAME_RULE = (
 _OBJECT_TYPES = ("model_type", "model_attributes_type", "dict_type")
 
 
-def validated(schema: type[Schema], sent: Any) -> Schema:
+def validated(schema: type[Schema], sent: Any, place: str = "body") -> Schema:
     try:
         return schema.model_validate(sent)
     except ValidationError as error:
         findings = error.errors(include_url=False)
-        raise invalid_request([{**f, "loc": ("body", *f["loc"])} for f in findings], sent) from None
+        raise invalid_request([{**f, "loc": (place, *f["loc"])} for f in findings], sent) from None
 
 
 def invalid_request(findings: Sequence[Finding], body: Any) -> InvalidInput:
@@ -96,8 +97,4 @@ def _rule(finding: Finding) -> str:
 def _shown(value: Any) -> str:
     if isinstance(value, dict | list):
         return "an object" if isinstance(value, dict) else "a list"
-    return {None: "null", True: "true", False: "false"}[value] if _is_word(value) else quote(value)
-
-
-def _is_word(value: Any) -> bool:
-    return value is None or isinstance(value, bool)
+    return json.dumps(value) if value is None or isinstance(value, bool) else quote(value)

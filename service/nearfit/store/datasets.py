@@ -30,7 +30,9 @@ class Part:
 
 
 def find(connection: sa.Connection, name: str) -> DatasetRecord:
-    if (row := connection.execute(sa.select(datasets).where(datasets.c.name == name)).first()) is None:
+    if (
+        row := connection.execute(sa.select(datasets).where(datasets.c.name == name)).first()
+    ) is None:
         raise NotFound(
             "dataset_not_found",
             f"There is no dataset {quote(name)}. Upload it with PUT /v1/datasets/{name}, "
@@ -56,7 +58,9 @@ def parts_of(connection: sa.Connection, name: str) -> list[Part]:
     return [Part(r.first_row, r.n_rows, r.memory_bytes, File(r.file, r.sha256)) for r in rows]
 
 
-def save(connection: sa.Connection, record: DatasetRecord, new_parts: Sequence[dict[str, Any]]) -> None:
+def save(
+    connection: sa.Connection, record: DatasetRecord, new_parts: Sequence[dict[str, Any]]
+) -> None:
     """Replace its description, and add parts to those it has."""
     connection.execute(sa.delete(datasets).where(datasets.c.name == record.name))
     fields = {**vars(record), "description": record.description.to_json()}

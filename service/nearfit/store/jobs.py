@@ -53,6 +53,8 @@ class JobRecords:
         for job_id, done in progress.items():
             update = sa.update(jobs).where(jobs.c.id == job_id, UNFINISHED)
             values = {} if done is None else {"state": "running", "progress": done}
-            if not connection.execute(update.values(heartbeat=self._catalogue.now, **values)).rowcount:
+            if not connection.execute(
+                update.values(heartbeat=self._catalogue.now, **values)
+            ).rowcount:
                 ended.append(job_id)
         return ended

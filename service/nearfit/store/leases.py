@@ -98,7 +98,9 @@ class Leases:
             if must_exist and len(in_catalogue(connection, names)) < len(names):
                 raise Superseded
             row = {"id": lease, "files": names, "owner": self._owner}
-            connection.execute(sa.insert(schema.leases).values(heartbeat=self._catalogue.now, **row))
+            connection.execute(
+                sa.insert(schema.leases).values(heartbeat=self._catalogue.now, **row)
+            )
             self.held.add(lease)
 
     def _release(self, lease: str, names: Sequence[str]) -> None:

@@ -92,13 +92,17 @@ def page(connection: sa.Connection, name: str | None, limit: int, offset: int) -
     if name is None:
         others = versions.alias()
         newest = sa.select(sa.func.max(others.c.version)).where(others.c.name == versions.c.name)
-        shown = versions.c.version == sa.func.coalesce(models.c.live_version, newest.scalar_subquery())
+        shown = versions.c.version == sa.func.coalesce(
+            models.c.live_version, newest.scalar_subquery()
+        )
     else:
         version_numbers(connection, name)
         shown = versions.c.name == name
     query = _DESCRIPTIONS.where(shown).order_by(versions.c.name, versions.c.version)
     return {
-        "items": [_description(row) for row in connection.execute(query.limit(limit).offset(offset))],
+        "items": [
+            _description(row) for row in connection.execute(query.limit(limit).offset(offset))
+        ],
         "total": connection.scalar(sa.select(sa.func.count()).select_from(_NAMED).where(shown)),
     }
 

@@ -1,0 +1,12 @@
+"""What the health routes answer."""
+
+from pydantic import BaseModel, Field
+
+
+class Liveness(BaseModel):
+    live: bool
+
+
+class Readiness(BaseModel):
+    ready: bool
+    catalogue: bool = Field(description="Whether its database answers. If not, writes get 503.")
