@@ -5,8 +5,28 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _KernelCache(FunctionCache):  # type: ignore[misc]
+    """numba's cache, but quicker to load, and never a reason not to start."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba would first import its whole compiler. Machine code needs only the runtime.
+        rtsys.initialize(context)
+        try:
+            return self._load_overload(signature, context)
+        except Exception:  # A damaged file can raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(signature, compiled)
 
 
 def reads(dtype: Any, dimensions: int = 1, layout: str = "C") -> Any:
@@ -24,7 +44,7 @@ def kernel(*argument_types: Any, **options: Any) -> Callable[[Function], Functio
     def compile_now(function: Function) -> Function:
         dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
         with suppress(RuntimeError):  # No folder is writable: compile at every start.
-            dispatcher.enable_caching()
+            dispatcher._cache = _KernelCache(function)
         dispatcher.compile(argument_types)
         dispatcher.disable_compile()
         return cast(Function, dispatcher)

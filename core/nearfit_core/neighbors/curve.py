@@ -14,6 +14,8 @@ from nearfit_core.neighbors.votes import sum_errors
 
 # Errors this close, relatively, are tied: the order of the rows must not choose k.
 ERROR_SLACK = 1e-10
+# Sorting and weighing a site that was found takes as long as this many sums.
+SUMS_PER_ENTRY = 10
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,20 @@ def bayes_rate_bounds(nearest_error: float, n_classes: int) -> dict[str, float]:
     return {"lower": upper / (1 + math.sqrt(1 - upper / chance)), "upper": upper}
 
 
-def scoring_cost(n_rows: int, n_scored: int, n_features: int, n_votes: int) -> Cost:
-    """Beyond the search: choosing the rows, and `n_votes` sums for each."""
-    seconds = 5e-5 + n_rows * (40 + n_features) * 1e-9 + n_scored * n_votes * 4e-9
+def curve_cost(voters: Voters, max_k: int) -> Cost:
+    """For each k, a row sums every output and some figures of its own."""
+    return scoring_cost(voters, max_k, max_k * (voters.signature.n_outputs + 12))
+
+
+def scoring_cost(voters: Voters, k: int, n_sums: int) -> Cost:
+    """Searching for each scored row, and doing `n_sums` sums for it."""
+    index, n_scored = voters.index, voters.n_scored
+    search = index.cost(n_scored, k + 1)
+    n_sums += int(index.entries(k + 1) * SUMS_PER_ENTRY)
+    rest = cost_beyond_search(len(voters.rows), n_scored, len(voters.signature.features), n_sums)
+    return Cost(search.seconds + rest.seconds, search.bytes + rest.bytes)
+
+
+def cost_beyond_search(n_rows: int, n_scored: int, n_features: int, n_sums: int) -> Cost:
+    seconds = 5e-5 + n_rows * (40 + n_features) * 1e-9 + n_scored * n_sums * 4e-9
     return Cost(seconds, 32 * n_rows + 24 * n_scored * n_features)

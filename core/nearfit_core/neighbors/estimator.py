@@ -8,9 +8,10 @@ import numpy as np
 from nearfit_core import progress
 from nearfit_core.arrays import FloatArray, IntArray
 from nearfit_core.design.signature import Signature
+from nearfit_core.errors import InvalidInput
 from nearfit_core.estimator import Ask, Estimate, State
 from nearfit_core.limits import Cost
-from nearfit_core.neighbors.curve import Curve, scoring_cost
+from nearfit_core.neighbors.curve import Curve, curve_cost, scoring_cost
 from nearfit_core.neighbors.engine import Found
 from nearfit_core.neighbors.index import BLOCK_ENTRIES
 from nearfit_core.neighbors.listing import MOST_EXTRA_TIES, Listing, gather
@@ -69,17 +70,19 @@ class KnnEstimator:
             listing = Cost(1e-4 + n_rows * n_sorted * 2e-7, int(n_listed * 128))
             cost = _total(cost, listing)
         if ask.interval is not None and self._residuals is None:
-            cost = _total(cost, self._scoring_cost(self.k, 1))
+            cost = _total(cost, scoring_cost(self._voters, self.k, self._n_outputs))
         return cost
 
     def k_curve(self, max_k: int) -> dict[str, Any]:
         """The errors of each k up to `max_k`, or to one less than the rows."""
+        if max_k < 1:
+            raise InvalidInput("bad_k", f"max_k is {max_k}. Make it 1 or more.")
         return Curve.of(self._voters, max_k).to_reply()
 
     def k_curve_cost(self, max_k: int) -> Cost:
         max_k = min(max_k, len(self._voters.rows))
         reply = Cost(1e-6 * max_k, 500 * max_k)
-        return _total(self._scoring_cost(max_k, max_k * (self._n_outputs + 12)), reply)
+        return _total(curve_cost(self._voters, max_k), reply)
 
     def neighbors_per_row(self) -> int:
         return self.k
@@ -124,12 +127,6 @@ class KnnEstimator:
         n_sums = n_rows * index.entries(self.k) * len(self._voters.signature.targets)
         votes = Cost(1e-5 + (n_values + n_sums) * 3e-9, 24 * n_values)
         return _total(index.cost(n_rows, self.k), votes)
-
-    def _scoring_cost(self, k: int, n_votes: int) -> Cost:
-        voters = self._voters
-        n_rows, n_features = len(voters.rows), len(voters.signature.features)
-        scoring = scoring_cost(n_rows, voters.n_scored, n_features, n_votes)
-        return _total(voters.index.cost(voters.n_scored, k + 1), scoring)
 
 
 def _total(first: Cost, second: Cost) -> Cost:

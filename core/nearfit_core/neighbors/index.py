@@ -28,6 +28,9 @@ FEW_CELLS = 16_384
 # Up to this many columns, a tree is cheap to build and likely to win.
 FEW_COLUMNS = 10
 N_PROBES = 12
+# The screen must win a large batch by this factor, because the tree wins the small ones.
+SCREEN_HANDICAP = 1.25
+LARGE_BATCH = 1000
 
 
 @dataclass(frozen=True)
@@ -48,15 +51,14 @@ class Index:
         if points.size <= FEW_CELLS:
             scanned = min(n_sites, (k + 32) * 2.0 ** min(len(points), 20))
             return cls(Tree(points, counts, metric), metric, n_sites, k, scanned, min(k, n_sites))
-        candidates = []
-        if len(points) <= FEW_COLUMNS or _tree_may_prune(points, metric):
-            candidates.append(cls.probe(Tree(points, counts, metric), sites, metric, k))
-        if (
-            not candidates
-            or candidates[0].seconds(1000, k) > Screen.least_seconds(*points.shape, k) * 1000
-        ):
-            candidates.append(cls.probe(Screen(points, counts, metric), sites, metric, k))
-        return min(candidates, key=lambda index: index.seconds(1000, k))
+        if len(points) > FEW_COLUMNS and not _tree_may_prune(points, metric):
+            return cls.probe(Screen(points, counts, metric), sites, metric, k)
+        tree = cls.probe(Tree(points, counts, metric), sites, metric, k)
+        to_beat = tree.seconds(LARGE_BATCH, k) / SCREEN_HANDICAP
+        if LARGE_BATCH * Screen.least_seconds(*points.shape, k) >= to_beat:
+            return tree
+        screen = cls.probe(Screen(points, counts, metric), sites, metric, k)
+        return screen if screen.seconds(LARGE_BATCH, k) < to_beat else tree
 
     @classmethod
     def probe(cls, engine: Engine, sites: Sites, metric: Metric, k: int) -> Self:

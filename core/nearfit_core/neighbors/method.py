@@ -10,7 +10,7 @@ from nearfit_core.design.training import Training
 from nearfit_core.errors import InvalidInput, Notice, count_of, quote
 from nearfit_core.estimator import Fitted
 from nearfit_core.limits import Cost
-from nearfit_core.neighbors.curve import Curve, scoring_cost
+from nearfit_core.neighbors.curve import Curve, cost_beyond_search, curve_cost
 from nearfit_core.neighbors.estimator import KnnEstimator
 from nearfit_core.neighbors.index import guess_query_seconds
 from nearfit_core.neighbors.metric import Metric
@@ -34,7 +34,7 @@ class Knn:
         if self.k != "auto":
             return Cost(seconds, size)
         n_scored = min(n, MOST_ROWS_SCORED)
-        scoring = scoring_cost(n, n_scored, p, k * (signature.n_outputs + 12))
+        scoring = cost_beyond_search(n, n_scored, p, k * (signature.n_outputs + 12))
         searching = n_scored * guess_query_seconds(signature.features, n, k)
         return Cost(seconds + searching + scoring.seconds, size + scoring.bytes)
 
@@ -45,6 +45,9 @@ class Knn:
             rows = Rows.of(training.whole("kNN"), metric.columns)
             voters = Voters.of(signature, rows, self.weighting, metric)
         if self.k == "auto":
+            # Only the index knows how many rows are tied, which `cost` had to guess.
+            seconds = curve_cost(voters, k).seconds
+            training.limits.check_work(seconds, "Choosing k", "Set k to a number")
             with progress.stage(0.2, 1):
                 k = Curve.of(voters, k).best_k
         statistics = {"n_rows": len(rows), "effective_parameters": len(rows) / k, "k": k}

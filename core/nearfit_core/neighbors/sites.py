@@ -107,7 +107,10 @@ class Sites:
         # numpy sorts narrow integers by radix.
         members = np.argsort(site_of_row.astype(np.min_scalar_type(n_sites)), kind="stable")
         starts = np.cumsum(counts) - counts
-        means = np.add.reduceat(targets[members], starts) / counts[:, None]
+        # From each site's first target, so that the mean of equal targets is exactly that.
+        firsts = targets[members[starts]]
+        gaps = targets[members] - np.repeat(firsts, counts, axis=0)
+        means = firsts + np.add.reduceat(gaps, starts) / counts[:, None]
         return cls(
             points.take(members[starts], axis=1), means, counts, site_of_row, members, starts
         )

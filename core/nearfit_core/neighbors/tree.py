@@ -185,7 +185,7 @@ class Tree:
 
     @staticmethod
     def scan_seconds(p: int, n_scanned: float, k: float) -> float:
-        return (200 + n_scanned * (0.5 + 0.2 * p) + 30 * k) * 1e-9
+        return (200 + n_scanned * (0.8 + 0.3 * p) + 30 * k) * 1e-9
 
     def seconds(self, n_scanned: float, k: float, n_queries: int) -> float:
         return self.scan_seconds(len(self._points), n_scanned, k)

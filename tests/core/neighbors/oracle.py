@@ -31,3 +31,18 @@ def label(squares, labels, n_classes, k, weighting="uniform"):
     tied = np.flatnonzero(votes >= votes.max() - 1e-12)
     nearest = np.array([squares[labels == c].min() for c in tied])
     return tied[np.argmax(nearest <= nearest.min() * (1 + 1e-9))]
+
+
+def curve(x, y, max_k, weighting="uniform", n_classes=0, categories=()):
+    """[2, max_k]: the error at each k on the training rows, and with each one deleted in turn."""
+    errors = np.zeros((2, max_k))
+    for row in range(len(x)):
+        squares = squared_distances(x, x[row], categories)
+        for is_left_out, kept in enumerate([slice(None), np.arange(len(x)) != row]):
+            for k in range(1, max_k + 1):
+                if n_classes:
+                    error = label(squares[kept], y[kept], n_classes, k, weighting) != y[row]
+                else:
+                    error = np.mean((weights(squares[kept], k, weighting) @ y[kept] - y[row]) ** 2)
+                errors[is_left_out, k - 1] += error / len(x)
+    return errors
