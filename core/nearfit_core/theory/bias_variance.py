@@ -100,11 +100,13 @@ class BiasVariance:
         return self.rows is None and self.population.rule().size is None
 
     def _trial(self) -> Trial:
-        if self._samples_x:
+        if self.rows is not None:
+            n_points = len(self.rows)
+        elif (size := self.population.rule().size) is not None:
+            n_points = size
+        else:
             draws = self.draws or min(max((1 << 21) // self.repeats, 1 << 11), 1 << 15)
             n_points = -(-draws // REPLICATES) * REPLICATES
-        else:
-            n_points = self.population.rule().size or 0 if self.rows is None else len(self.rows)
         return Trial(self.population, self.recipe, self.n, n_points, self.repeats, self.seed)
 
     def _points(self, count: int) -> Nodes:

@@ -50,6 +50,7 @@ class LearningCurve:
         n_nodes = sum(trial.repeats * trial.n_queries for trial in trials)
         seconds = sum(cost.seconds for cost in costs)
         seconds += n_nodes * (judge.rule().seconds_per_node + judge.seconds_per_value)
+        # Checked before the Bayes rate is added too, whose own refusal would name only draws.
         limits.check_work(seconds, "This learning curve", WAY_OUT)
         seconds += self._bayes().cost(limits).seconds
         limits.check_work(seconds, "This learning curve", WAY_OUT)
@@ -61,11 +62,10 @@ class LearningCurve:
         with progress.stage(0, 0.05):
             bayes = self._bayes().expectation()
         rule, points = judge.rule(), {}
-        ends = 0.05 + 0.95 * np.cumsum([0, *(t.n + t.n_queries for t in trials)]) / sum(
-            t.n + t.n_queries for t in trials
-        )
+        work = np.cumsum([0, *(trial.n + trial.n_queries for trial in trials)])
+        ends = (0.05 + 0.95 * (work / work[-1])).tolist()
         for index, trial in enumerate(trials):
-            with progress.stage(float(ends[index]), min(1.0, float(ends[index + 1]))):
+            with progress.stage(ends[index], ends[index + 1]):
                 found = mapper(partial(_excesses, judge, trial), batches(self.repeats))
             excesses, bound = np.concatenate(found), None
             if self.repeats > 1:

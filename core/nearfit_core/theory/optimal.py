@@ -118,4 +118,5 @@ class OptimalPrediction:
         }
         if self.loss is None:
             return reply
-        return reply | {"expected_loss": _named(loss.actions, expected)}
+        losses = _named(loss.actions, expected)
+        return reply | {"decisions": reply["predictions"], "expected_loss": losses}

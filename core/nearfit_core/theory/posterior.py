@@ -6,22 +6,34 @@ import numba
 import numpy as np
 
 from nearfit_core.arrays import FloatArray, IntArray
-from nearfit_core.compiled import kernel, reads
+from nearfit_core.compiled import inlined, kernel, reads
 
 _MATRIX, _VECTOR, _INDICES = reads(numba.float64, 2), reads(numba.float64), reads(numba.int64)
 
 
-@kernel(_MATRIX, _MATRIX, fastmath={"reassoc", "contract"})
+@inlined
+def _reach(points: FloatArray, i: int) -> float:
+    """Dividing by this keeps products with the point from overflowing."""
+    reach = 1.0
+    for j in range(points.shape[1]):
+        reach = max(reach, abs(points[i, j]))
+    return reach
+
+
+@kernel(_MATRIX, _MATRIX)
 def nearest_mean(x: FloatArray, means: FloatArray) -> IntArray:
+    """By the side of their bisector that x is on: far away, squared distances all round alike."""
     nearest = np.zeros(len(x), np.int64)
     for i in range(len(x)):
-        least = math.inf
-        for c in range(len(means)):
-            squared = 0.0
+        anchor, shrink = 0, 1 / _reach(x, i)
+        for c in range(1, len(means)):
+            gain = 0.0
             for j in range(x.shape[1]):
-                squared += (x[i, j] - means[c, j]) ** 2
-            if squared < least:
-                least, nearest[i] = squared, c
+                step = means[c, j] - means[anchor, j]
+                gain += step * ((x[i, j] - means[anchor, j] - step / 2) * shrink)
+            if gain > 0:
+                anchor = c
+        nearest[i] = anchor
     return nearest
 
 
@@ -42,9 +54,7 @@ def posteriors(
     found = np.zeros((len(offsets), owners[-1] + 1))
     gains = np.empty(len(means))
     for i in range(len(offsets)):
-        reach = 1.0
-        for j in range(means.shape[1]):
-            reach = max(reach, abs(offsets[i, j]))
+        reach = _reach(offsets, i)
         anchor, shrink, best = anchors[i], 1 / reach, 0.0
         for c in range(len(means)):
             gain = 0.0

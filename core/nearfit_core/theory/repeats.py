@@ -14,7 +14,7 @@ from nearfit_core.theory.excess import check_features, check_task
 from nearfit_core.theory.population import Population, draw_cost
 from nearfit_core.theory.randomness import Purpose, child_seed
 
-WAY_OUT = "Lower repeats, draws or the number of training rows"
+WAY_OUT = "Lower repeats, draws, or the training rows (n or sizes)"
 MOST_BATCHES = 32
 PILOT_ROWS = 200
 
