@@ -32,7 +32,7 @@ class JobRecords:
     def get(self, job_id: str) -> Reply:
         fields = jobs.c["id", "state", "progress", "result", "error"]
         with self._catalogue.reading() as connection:
-            query = sa.select(fields).where(jobs.c.id == job_id, ~self._expired)
+            query = sa.select(*fields).where(jobs.c.id == job_id, ~self._expired)
             if (job := connection.execute(query).first()) is None:
                 raise NotFound(
                     "job_not_found",

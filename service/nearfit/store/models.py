@@ -16,7 +16,7 @@ _NAMED = versions.join(models, models.c.name == versions.c.name)
 _IS_LIVE = versions.c.version == models.c.live_version
 _facts, _arrays = files.alias(), files.alias()
 _LOCATIONS = sa.select(
-    versions.c["name", "version", "memory_bytes", "facts_file", "arrays_file"],
+    *versions.c["name", "version", "memory_bytes", "facts_file", "arrays_file"],
     _facts.c.sha256.label("facts_sha256"),
     _arrays.c.sha256.label("arrays_sha256"),
 ).select_from(
@@ -25,7 +25,7 @@ _LOCATIONS = sa.select(
     )
 )
 _DESCRIPTIONS = sa.select(
-    versions.c["name", "version", "description"], models.c.live_version
+    *versions.c["name", "version", "description"], models.c.live_version
 ).select_from(_NAMED)
 
 
@@ -48,7 +48,7 @@ class Pointer:
 
 
 def pointer(connection: sa.Connection, name: str) -> Pointer:
-    query = sa.select(models.c["last_version", "live_version", "promotions"])
+    query = sa.select(*models.c["last_version", "live_version", "promotions"])
     return Pointer(*connection.execute(query.where(models.c.name == name)).first() or ())
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from nearfit.tables.description import ColumnSummary
 from nearfit.tables.sources.cells import Cells, RawColumn
 from nearfit.tables.values.casting import type_of
 from nearfit.tables.values.columns import unread_text
@@ -14,6 +15,8 @@ from nearfit.tables.values.readings import read_columns
 from nearfit_core.errors import Notice, quote
 
 _TOTAL = re.compile(r"\s*((grand |sub)?totals?|totale?|totaal|sum|summe|gesamt)\s*:?\s*", re.I)
+_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|fecha|day|time|when)(?![a-z])|[ _](on|at)$)|Date")
+_SERIAL_DAYS = (18_264, 73_051)  # 1950 to 2100, as a spreadsheet counts.
 _STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")
 
 
@@ -40,6 +43,19 @@ def _ends_in_sum(values: np.ndarray) -> bool:
     with np.errstate(all="ignore"):
         total = np.nansum(values[:-1])
         return bool(total != 0 and abs(values[-1] - total) <= 1e-4 * abs(total))
+
+
+def serial_dates(column: ColumnSummary) -> list[Notice]:
+    """A spreadsheet saves a date that has lost its format as a count of days."""
+    if column.minimum is None or column.maximum is None or not _DATE_NAME.search(column.name):
+        return []
+    if column.minimum < _SERIAL_DAYS[0] or column.maximum > _SERIAL_DAYS[1]:
+        return []
+    detail = (
+        f"{quote(column.name)} is read as numbers, but {column.minimum:g} could be a spreadsheet's "
+        "count of days. If these are dates, format the cells as dates and save the file again."
+    )
+    return [Notice("possible_serial_dates", detail, column.name)]
 
 
 def similar_categories(name: str, levels: Iterable[str]) -> list[Notice]:

@@ -7,7 +7,7 @@ import polars as pl
 
 from nearfit.tables.description import Table, describe
 from nearfit.tables.names import Names
-from nearfit.tables.oddities import similar_categories, without_totals
+from nearfit.tables.oddities import serial_dates, similar_categories, without_totals
 from nearfit.tables.options import ReadOptions, TableLimits
 from nearfit.tables.sources import read_cells
 from nearfit.tables.sources.cells import Cells, Expected
@@ -69,6 +69,8 @@ def typed_table(cells: Cells, typist: Typist) -> Table:
     unnamed = {name for name, column in cells.columns.items() if column.unnamed}
     description = describe(frame, read_as, unnamed, notices)
     for column, values in zip(description.columns, frame, strict=True):
+        if column.name not in typist.wanted:
+            notices += serial_dates(column)
         if column.type == "text" and not column.mixed:
             if column.has_every_level:
                 notices += similar_categories(column.name, dict(column.levels))

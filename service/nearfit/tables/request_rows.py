@@ -1,9 +1,11 @@
 """The `rows` of a JSON predict request. JSON has types of its own, and they must be right."""
 
 import re
+import struct
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, starmap
 from types import NoneType
 from typing import Any
 
@@ -29,6 +31,8 @@ def rows_for_model(
     rows: list[Any], features: Sequence[Feature], read_as: Mapping[str, Any]
 ) -> tuple[Frame, list[Notice]]:
     """Each row is an object, or a list in the order of `features`."""
+    if not read_as.get("missing") and (frame := _plain_numbers(rows, features)):
+        return frame, []
     names = [feature.name for feature in features]
     sent, notices = pick(rows, names) if rows else ([[] for _ in names], [])
     columns = {
@@ -38,9 +42,31 @@ def rows_for_model(
     return Frame(columns), notices
 
 
+def _is_numeric(feature: Feature) -> bool:
+    return feature.type in ("number", "integer") and feature.levels is None
+
+
+def _plain_numbers(rows: list[Any], features: Sequence[Feature]) -> Frame | None:
+    """Lists of numbers for numeric features, converted in the order they lie in memory."""
+    are_lists = set(map(type, rows)) == {list} and set(map(len, rows)) == {len(features)}
+    if not (are_lists and all(map(_is_numeric, features))):
+        return None
+    try:
+        packed = b"".join(starmap(struct.Struct(f"{len(features)}d").pack, rows))
+    except struct.error:  # A null, or no number.
+        return None
+    matrix = np.frombuffer(packed).reshape(len(rows), -1)
+    # true and false were packed as 1 and 0.
+    suspects = np.flatnonzero(((matrix == 0) | (matrix == 1)).any(axis=1)).tolist()
+    if bool in set(map(type, chain.from_iterable(map(rows.__getitem__, suspects)))):
+        return None
+    columns = zip(features, matrix.T.copy(), strict=True)
+    return Frame({feature.name: Column(feature.type, values) for feature, values in columns})
+
+
 def _column(feature: Feature, values: Sequence[Any], read_as: Mapping[str, Any]) -> Column:
     kinds = set(map(type, values))
-    is_numeric = feature.type in ("number", "integer") and feature.levels is None
+    is_numeric = _is_numeric(feature)
     allowed = _NUMBERS if is_numeric else {str, NoneType} if feature.type == "date" else _SCALARS
     if not kinds <= allowed:
         rows = [row for row, value in enumerate(values) if type(value) not in allowed]

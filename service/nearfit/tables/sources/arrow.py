@@ -1,4 +1,4 @@
-"""An Arrow IPC stream to cells. Its metadata is checked first: polars allocates what it says."""
+"""Arrow IPC to cells. Its metadata is checked first: polars allocates what it says."""
 
 import io
 import struct
@@ -15,28 +15,25 @@ _FILE_MAGIC = b"ARROW1\0\0"
 
 
 def read_arrow(source: Source) -> Cells:
-    data = source.data
-    if data.startswith(_FILE_MAGIC):
-        data = _stream_of_file(data)
-    size = _expanded_size(data, source)
+    data, is_file = source.data, source.data.startswith(_FILE_MAGIC)
+    size = _size_of_file(source) if is_file else _size_of_stream(source)
     source.limits.check_size(size, "Expanded, the table")
     source.limits.reserve(2 * size)
-    columns = pl.read_ipc_stream(io.BytesIO(data)).get_columns()
+    columns = (pl.read_ipc if is_file else pl.read_ipc_stream)(io.BytesIO(data)).get_columns()
     chosen = select(source, [column.name for column in columns])
     return typed_cells(source, chosen, {index: columns[index] for index in chosen.names}, size)
 
 
-def _stream_of_file(data: bytes) -> bytes:
-    """A file is a stream between a magic number and a footer."""
-    return data[len(_FILE_MAGIC) :]
-
-
 @dataclass(frozen=True)
 class _Table:
-    """A FlatBuffers table. Fields go by their number in Arrow's Message.fbs and Schema.fbs."""
+    """A FlatBuffers table. Fields go by their number in Arrow's Message, Schema and File.fbs."""
 
     data: memoryview
     at: int
+
+    @classmethod
+    def root(cls, data: memoryview) -> Self:
+        return cls(data, struct.unpack_from("<I", data)[0])
 
     def _read(self, code: str, at: int) -> int:
         if at < 0:
@@ -62,36 +59,57 @@ class _Table:
     def length(self, field: int) -> int:
         return self._read("<I", self.child(field).at) if self.has(field) else 0
 
-    def pairs(self, field: int) -> list[tuple[Any, ...]]:
-        """A vector of structs of two 64-bit integers."""
-        start = self.child(field).at + 4
-        return list(struct.iter_unpack("<qq", self.data[start : start + 16 * self.length(field)]))
+    def structs(self, field: int, code: str) -> list[tuple[Any, ...]]:
+        start, size = self.child(field).at + 4, struct.calcsize(code) * self.length(field)
+        return list(struct.iter_unpack(code, self.data[start : start + size]))
 
 
-def _expanded_size(data: bytes, source: Source) -> int:
-    view, at, total = memoryview(data), 0, 0
-    while at < len(data):
-        at += 4 * data.startswith(b"\xff\xff\xff\xff", at)
-        (length,) = struct.unpack_from("<I", data, at)
-        if not length:
-            break
-        metadata = view[at + 4 : at + 4 + length]
-        message = _Table(metadata, struct.unpack_from("<I", metadata)[0])
-        at += 4 + length
-        kind, body_length = message.number(1, "<B"), message.number(3, "<Q")
-        if at + body_length > len(data):
-            raise ValueError("it ends before its last batch does")
-        if kind == _SCHEMA and not source.expected.for_model:
-            source.limits.check_columns(message.child(2).length(1))
-        if kind in (_DICTIONARY, _BATCH):
-            batch = message.child(2) if kind == _BATCH else message.child(2).child(1)
-            total += _batch_size(batch, view[at : at + body_length])
-        at += body_length
+def _size_of_stream(source: Source) -> int:
+    at = total = 0
+    while at < len(source.data):
+        size, at = _message(source, at)
+        total += size
     return total
 
 
+def _size_of_file(source: Source) -> int:
+    """A file's footer holds the schema, and says where each batch is."""
+    data, end = source.data, len(source.data) - 10
+    length = int.from_bytes(data[end : end + 4], "little")
+    if not data.endswith(b"ARROW1") or length > end:
+        raise ValueError("it does not end with an Arrow footer")
+    footer = _Table.root(memoryview(data)[end - length : end])
+    _check_schema(source, footer.child(1))
+    blocks = footer.structs(2, "<QQQ") + footer.structs(3, "<QQQ")
+    return sum(_message(source, at)[0] for at, _, _ in blocks)
+
+
+def _check_schema(source: Source, schema: _Table) -> None:
+    if not source.expected.for_model:
+        source.limits.check_columns(schema.length(1))
+
+
+def _message(source: Source, at: int) -> tuple[int, int]:
+    """What the message at `at` expands to, and where the next one starts."""
+    data, view = source.data, memoryview(source.data)
+    at += 4 * data.startswith(b"\xff\xff\xff\xff", at)
+    (length,) = struct.unpack_from("<I", data, at)
+    if not length:  # The end of the stream.
+        return 0, len(data)
+    message, at = _Table.root(view[at + 4 : at + 4 + length]), at + 4 + length
+    kind, end = message.number(1, "<B"), at + message.number(3, "<Q")
+    if end > len(data):
+        raise ValueError("it ends before its last batch does")
+    if kind == _SCHEMA:
+        _check_schema(source, message.child(2))
+    if kind not in (_DICTIONARY, _BATCH):
+        return 0, end
+    batch = message.child(2) if kind == _BATCH else message.child(2).child(1)
+    return _batch_size(batch, view[at:end]), end
+
+
 def _batch_size(batch: _Table, body: memoryview) -> int:
-    nodes, buffers = batch.pairs(1), batch.pairs(2)
+    nodes, buffers = batch.structs(1, "<qq"), batch.structs(2, "<qq")
     if any(at < 0 or size < 0 or at + size > len(body) for at, size in buffers):
         raise ValueError("a buffer lies outside its batch")
     if any(not 0 <= n_nulls <= length for length, n_nulls in nodes):

@@ -18,15 +18,15 @@ from nearfit.tables.sources.dialect import (
     line_at,
 )
 from nearfit.tables.sources.layout import Row, find_start
-from nearfit.tables.sources.survey import Survey, survey
+from nearfit.tables.sources.survey import Survey, survey, survey_in_parts
 from nearfit_core.errors import InvalidInput, Notice, count_of, quote
 
 
 def read_delimited(source: Source) -> Cells:
-    if source.options.encoding or not source.data.isascii():
-        source.limits.reserve(6 * len(source.data))
-    text, encoding = as_utf8(source.data, source.options.encoding)
-    if text is not source.data:
+    text, encoding = source.data, "utf-8"
+    if source.options.encoding or not text.isascii():
+        source.limits.reserve(6 * len(text))
+        text, encoding = as_utf8(text, source.options.encoding)
         source = replace(source, limits=source.limits.holding(len(text)))
     head = head_of(text, source)
     if head.lines and "\0" in head.lines[0].rstrip("\0\r\n"):
@@ -70,7 +70,7 @@ def _read_body(
     widths = (n_named, len(header))
     # In a single column, a blank line is all there is of a row with a missing value.
     keep_blank = source.expected.for_model and len(header) == 1
-    found = survey(text, offset, delimiter, widths, keep_blank)
+    found = survey_in_parts(text, offset, delimiter, widths, keep_blank)
     if found.fault:
         raise _fault(found, text, delimiter, n_named)
     if not found.n_rows:

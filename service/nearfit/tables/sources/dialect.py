@@ -1,7 +1,7 @@
 """How a text file is encoded, and what separates its cells."""
 
 import csv
-import io
+import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from charset_normalizer import from_bytes
 from nearfit.tables.options import bad_option, is_delimiter
 from nearfit.tables.sources.cells import Source
 from nearfit.tables.sources.layout import SAMPLE_ROWS, Row, is_value, usual_width
+from nearfit.tables.values.dates import DATE
 from nearfit_core.errors import Unreadable
 
 NO_DELIMITER = "\x1f"  # For a single column.
@@ -29,19 +30,13 @@ _SAMPLE_BYTES = 1 << 19
 
 def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The text in UTF-8 with no byte-order mark, and the encoding it came in."""
-    if encoding is None and data.isascii():
-        return data, "utf-8"
     try:
         if encoding is None:
-            matches = from_bytes(
-                data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
-            )
-            found = {name for match in matches for name in match.could_be_from_charset}
-            encoding = min(found.intersection(_ENCODINGS), key=_ENCODINGS.index, default="utf_8")
+            # Tables are not prose, so the library's score of how odd a text looks is not used.
+            matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+            encoding = min((m.encoding for m in matches), key=_ENCODINGS.index, default="utf_8")
             encoding = encoding.replace("_", "-")
-        # This refuses codecs that are not text encodings.
-        text = io.TextIOWrapper(io.BytesIO(data), encoding, newline="").read()
-        return text.removeprefix("\ufeff").encode(), encoding
+        return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
     except UnicodeError as error:
         raise Unreadable(
             "invalid_encoding",
@@ -159,7 +154,9 @@ def _is_one_column_of_numbers(by_commas: list[Row], lines: list[Row]) -> bool:
 def _aligned_agreement(head: Head) -> tuple[float, str]:
     """How well spaces split the lines, and the pattern of a cell. Plain prose scores 0."""
     best, lines = (0.0, _ALIGNED_CELLS[0]), pl.Series(head.lines, dtype=pl.String)
-    if not any(" " in line for line in head.lines):
+    # One column of dates such as 3 Jan 2026, or of dates with times, has spaces too.
+    are_dates = lines.str.strip_chars().str.contains(DATE) & lines.str.contains("[A-Za-z:]")
+    if not any(" " in line for line in head.lines) or 2 * are_dates.sum() >= len(lines):
         return best
     for pattern in _ALIGNED_CELLS:
         rows = _filled(Head(1, _tabbed(lines, pattern).to_list(), []).rows("\t"))

@@ -120,7 +120,7 @@ def _first_of_table(rows: list[Row]) -> int:
         is_better = len(row.filled) > most_above or (is_apart and len(row.filled) == fullest <= 2)
         if fits and is_better and row.could_be_names and _heads_values(row, rows[index + 1 :]):
             best = index
-        if fits:
+        if fits and not row.cells[0].startswith("# "):  # A comment's commas are not columns.
             most_above = max(most_above, len(row.filled))
         if row.has_values and row.n_filled == fullest and (fullest > 2 or best or index > 10):
             break

@@ -5,13 +5,15 @@ number, so that polars can parse those directly. Text that polars would split wr
 stray quotes, blank rows or lone carriage returns, is written out again in the strict form.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numba
 import numpy as np
 
 from nearfit_core.arrays import AnyArray, IntArray
 from nearfit_core.compiled import inlined, kernel, reads, writes
+from nearfit_core.parallel import map_in_order
 
 # What a column holds. GROUP_OR_FRACTION is 1.234, which could be a thousand and more.
 INTEGER, EXPONENT, FRACTION, GROUP_OR_FRACTION, TEXT = 1, 2, 4, 8, 16
@@ -21,6 +23,7 @@ _QUOTE, _SPACE, _TAB, _CR, _LF, _ZERO, _DOT, _PLUS, _MINUS = b'" \t\r\n0.+-'
 # Summing a weight per byte counts each class of byte in ten bits of its own.
 _DIGITS, _POINTS, _SIGNS, _ES, _QUOTES, _OTHERS = (1 << shift for shift in range(0, 60, 10))
 _LANE = 1023
+_PART_BYTES = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,35 @@ class Survey:
     holds: AnyArray  # Per column, the flags above.
 
 
+def survey_in_parts(
+    text: bytes, start: int, delimiter: str, widths: tuple[int, int], keep_blank: bool
+) -> Survey:
+    """As `survey`, on every core while the text is in the strict form.
+
+    A cut inside a quoted cell leaves the part before it with an unclosed quote, so it is noticed.
+    """
+    marks = range(start + _PART_BYTES, len(text), _PART_BYTES)
+    cuts = sorted({start, len(text), *filter(None, (text.find(b"\n", at) + 1 for at in marks))})
+    if len(cuts) > 2:
+        view = memoryview(text)
+        parts = map_in_order(
+            lambda span: survey(view[: span[1]], span[0], delimiter, widths, keep_blank),
+            list(pairwise(cuts)),
+        )
+        are_joined = [part.end for part in parts[:-1]] == cuts[1:-1]
+        if are_joined and all(part.is_strict and not part.fault for part in parts):
+            return replace(
+                parts[-1],
+                n_rows=sum(part.n_rows for part in parts),
+                strict_size=sum(part.strict_size for part in parts),
+                text_bytes=sum(part.text_bytes for part in parts),
+                holds=np.bitwise_or.reduce([part.holds for part in parts]),
+            )
+    return survey(text, start, delimiter, widths, keep_blank)
+
+
 def survey(
-    text: bytes,
+    text: bytes | memoryview,
     start: int,
     delimiter: str,
     widths: tuple[int, int],
@@ -91,6 +121,13 @@ def _closing_quote(data: AnyArray, i: int) -> int:
 
 
 @inlined
+def _has_line_end(data: AnyArray, i: int, end: int) -> bool:
+    while i < end and data[i] != _LF and data[i] != _CR:
+        i += 1
+    return i < end
+
+
+@inlined
 def _judge(data: AnyArray, first: int, end: int, counts: int) -> int:
     n_digits, n_points = counts & _LANE, counts // _POINTS & _LANE
     n_signs, n_es = counts // _SIGNS & _LANE, counts // _ES & _LANE
@@ -133,6 +170,7 @@ _BYTES, _INT = reads(numba.uint8), numba.int64
 @kernel(
     *(_BYTES, _INT, _INT, reads(_INT), _INT, numba.boolean),
     *(writes(numba.uint8), writes(numba.uint8), writes(_INT)),
+    _nrt=False,  # It allocates nothing, and counting references would cost a quarter of its time.
 )
 def _walk(
     data: AnyArray,
@@ -162,6 +200,10 @@ def _walk(
                 i, _ = _run_to_mark(data, end + 1, weights)
                 row_is_strict &= first == cell_start and i == end + 1
                 is_quoted = _skip_spaces(data, end + 1, i, delimiter) == i
+                # Lines between two stray quotes would vanish into one cell.
+                if not is_quoted and _has_line_end(data, first, end):
+                    found[0], found[1] = UNCLOSED_QUOTE, row_start
+                    return
                 # With more after its closing quote, the cell is taken as it is written.
                 first, end, has_quotes = (first + 1, end, False) if is_quoted else (first, i, True)
                 flag = TEXT if _skip_spaces(data, first, end, _QUOTE) < end else 0
@@ -181,7 +223,7 @@ def _walk(
                     size += end - first
                 size = _put(out, size, delimiter if n_cells < width - 1 else _LF)
             n_cells += 1
-            n_filled = n_cells if flag else n_filled
+            n_filled = n_cells if flag or (keep_blank and is_quoted) else n_filled
             if i == n or data[i] != delimiter:
                 break
             i += 1

@@ -82,7 +82,7 @@ class Typist:
                 typed[name] = self._type(name, readings, kind)
         for name, readings, kind in waiting:
             typed[name] = self._type(name, readings, kind)
-        return {name: without_missing(typed[name], missing).alias(name) for name in columns}
+        return {name: typed[name].alias(name) for name in columns}
 
     def _type(self, name: str, readings: Readings, kind: ColumnType) -> pl.Series:
         if kind == "text":
@@ -105,7 +105,7 @@ class Typist:
                 raise _mismatch(name, readings, kind, strays)
             return self._mixed(name, readings, kind, strays)
         self._remark(name, readings, kind, choice)
-        return cast.values
+        return without_missing(cast.values, self.conventions.missing)
 
     def _choose(self, name: str, readings: Readings, kind: ColumnType) -> int:
         if (convention := self.conventions.of_type(kind)) is None:
@@ -144,6 +144,8 @@ class Typist:
             f"{rows[0]}. Mend them, or upload with missing={words[0][:80]} to make them missing; "
             "if these are categories, list the column in categorical."
         )
+        if rows.tolist() == [0]:
+            detail += " If row 0 holds units or more names, remove it."
         self.notices.append(Notice("mixed_column", detail, name, listed_rows(rows)))
         return readings.text
 

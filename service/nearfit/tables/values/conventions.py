@@ -50,7 +50,10 @@ class Conventions:
         self.missing = tuple(dict.fromkeys([*learnt.get("missing", ()), *options.missing]))
         # Semicolons come with decimal commas, so they cast doubt on a point.
         self._has_semicolons = found.get("delimiter") == ";"
-        is_like_learnt = not self._has_semicolons or learnt.get("delimiter") == ";"
+        # A file with other delimiters comes from another program, with habits of its own.
+        self._is_like_learnt = found.get("delimiter") == learnt.get("delimiter")
+        implied = {";": ",", ",": "."}.get(found.get("delimiter", ""))
+        is_carried = self._is_like_learnt or implied in (None, learnt.get("decimal"))
         self.decimal = Convention(
             "decimal",
             "ambiguous_number",
@@ -59,7 +62,7 @@ class Conventions:
             (Kind.POINT_OR_GROUP, Kind.COMMA_OR_GROUP),
             "could have a decimal mark or a thousands mark. Set decimal to '.' or ','",
             options.decimal,
-            learnt.get("decimal") if is_like_learnt else None,
+            learnt.get("decimal") if is_carried else None,
             {0} if found.get("decimal") else set(),
         )
         self.date_order = Convention(
@@ -81,6 +84,11 @@ class Conventions:
     def fallback(self, convention: Convention, readings: Readings) -> int | None:
         """For doubtful cells: the table's choice, or a decimal point if nothing is against it."""
         choice = convention.of_table()
-        if choice is None and convention is self.decimal and not convention.shown:
+        if convention is not self.decimal or convention.given or convention.shown:
+            return choice
+        if choice is None:
             return None if self._has_semicolons or readings.count(Kind.COMMA_OR_GROUP) else 0
+        # 1.234 is a thousand and more only in a file like the one that had decimal commas.
+        if choice == 1 and readings.count(Kind.POINT_OR_GROUP) and not self._is_like_learnt:
+            return None
         return choice
