@@ -76,7 +76,7 @@ class Cluster:
             with self._connecting:
                 if self._client is None or self._client.status != "running":
                     self.close()
-                    self._client = distributed.Client(
+                    self._client = distributed.Client(  # type: ignore[no-untyped-call]
                         self._address, timeout=CONNECT_SECONDS, set_as_default=False
                     )
             yield self._client

@@ -55,7 +55,7 @@ class Index:
             return cls.probe(Screen(points, counts, metric), sites, metric, k)
         tree = cls.probe(Tree(points, counts, metric), sites, metric, k)
         to_beat = tree.seconds(LARGE_BATCH, k) / SCREEN_HANDICAP
-        if LARGE_BATCH * Screen.least_seconds(*points.shape, k) >= to_beat:
+        if LARGE_BATCH * Screen.least_seconds(len(points), n_sites, k) >= to_beat:
             return tree
         screen = cls.probe(Screen(points, counts, metric), sites, metric, k)
         return screen if screen.seconds(LARGE_BATCH, k) < to_beat else tree

@@ -12,7 +12,7 @@ Indices in hot loops are unsigned, because numba's check for negative ones preve
 import numba
 import numpy as np
 import scipy.linalg  # noqa: F401  (np.dot below calls its BLAS, which must be loaded to be pinned)
-from numba import uint64
+from numba import int64, uint64
 
 from nearfit_core.arrays import AnyArray, FloatArray, IntArray
 from nearfit_core.compiled import inlined, kernel, reads
@@ -24,9 +24,9 @@ Lists = tuple[IntArray, IntArray, FloatArray, FloatArray, int]
 # Leaves are measured in whole multiples of this, so a tree pads its points by as many.
 LANES = 16
 
-_FLOATS, _INTEGERS, _MATRIX = reads(numba.float64), reads(numba.int64), reads(numba.float64, 2)
+_FLOATS, _INTEGERS, _MATRIX = reads(numba.float64), reads(int64), reads(numba.float64, 2)
 # Queries [m, p], scales, caps, counts, k, 1 + the tie slack, and the entries after which to stop.
-_SEARCH = (_MATRIX, _FLOATS, _FLOATS, _INTEGERS, numba.int64, numba.float64, numba.int64)
+_SEARCH = (_MATRIX, _FLOATS, _FLOATS, _INTEGERS, int64, numba.float64, int64)
 
 
 @inlined
@@ -68,13 +68,13 @@ def _kth(
         spare[1, i] = counts[sites[uint64(start) + i]] if len(counts) else 1
     while size:
         if size <= RUN and not len(counts):
-            return _kth_of_few(spare[0], 0, np.int64(size), k)
+            return _kth_of_few(spare[0], 0, int64(size), k)
         random = random * uint64(6364136223846793005) + uint64(1442695040888963407)
         pivot = spare[0, (random >> uint64(32)) * size >> uint64(32)]
         below = through = 0
         for i in range(size):
-            below += np.int64(spare[1, i]) * (spare[0, i] < pivot)
-            through += np.int64(spare[1, i]) * (spare[0, i] <= pivot)
+            below += int64(spare[1, i]) * (spare[0, i] < pivot)
+            through += int64(spare[1, i]) * (spare[0, i] <= pivot)
         if below < k <= through:
             return float(pivot)
         side, k = (1.0, k) if k <= below else (-1.0, k - through)
@@ -95,10 +95,11 @@ def _keep_within(squares: FloatArray, sites: IntArray, start: int, end: int, bou
         square = squares[i]
         squares[kept], sites[kept] = square, sites[i]
         kept += uint64(square <= bound)
-    return np.int64(kept)
+    new_end: int = int64(kept)
+    return new_end
 
 
-@kernel(*_SEARCH, _MATRIX, _INTEGERS, reads(numba.int64, 2), reads(numba.float64, 3), numba.int64)
+@kernel(*_SEARCH, _MATRIX, _INTEGERS, reads(int64, 2), reads(numba.float64, 3), int64)
 def walk_tree(
     queries: FloatArray,
     scales: FloatArray,
@@ -149,9 +150,9 @@ def walk_tree(
                 x, scale, cap = queries[uint64(done), j], scales[j], caps[j]
                 for i in range(padded):
                     sums[i] += _term(points[j, first + i] - x, scale, cap)
-            work += np.int64(size)
-            for run in range(0, np.int64(size), RUN):
-                within = at_most(sums, run, bound) & first_bits(np.int64(size) - run)
+            work += int64(size)
+            for run in range(0, int64(size), RUN):
+                within = at_most(sums, run, bound) & first_bits(int64(size) - run)
                 while within:
                     i = uint64(run) + lowest_bit(within)
                     squares[uint64(end)], sites[uint64(end)] = sums[i], order[first + i]
@@ -171,8 +172,8 @@ def walk_tree(
 
 @kernel(
     *(reads(numba.float32, 2), reads(numba.int32, 2), _FLOATS, _FLOATS),
-    *(reads(numba.float32, 3), reads(numba.int32, 3), numba.float32, numba.int64, _INTEGERS),
-    *(numba.int64, numba.float64, numba.int64, numba.int64),
+    *(reads(numba.float32, 3), reads(numba.int32, 3), numba.float32, int64, _INTEGERS),
+    *(int64, numba.float64, int64, int64),
 )
 def sift_tiles(
     queries: AnyArray,
@@ -218,7 +219,7 @@ def sift_tiles(
                         continue
                     start, end = a * capacity, a * capacity + sizes[a]
                     while within:
-                        i = np.int64(lowest_bit(within))
+                        i = int64(lowest_bit(within))
                         squares[end] = scores[row + i] + norms[a]
                         sites[end] = tile * width + run + i
                         end, within = end + 1, within & (within - uint64(1))
@@ -239,7 +240,7 @@ def sift_tiles(
     return sites.reshape(m, capacity), sizes, bounds
 
 
-@kernel(*_SEARCH, _MATRIX, reads(numba.int64, 2), _INTEGERS)
+@kernel(*_SEARCH, _MATRIX, reads(int64, 2), _INTEGERS)
 def measure_survivors(
     queries: FloatArray,
     scales: FloatArray,
@@ -262,7 +263,7 @@ def measure_survivors(
         start, takes_all = end, sizes[done] < 0
         first, size = uint64(start), uint64(n_sites if takes_all else sizes[done])
         for i in range(size):
-            sites[first + i] = np.int64(i) if takes_all else survivors[done, i]
+            sites[first + i] = int64(i) if takes_all else survivors[done, i]
             squares[first + i] = 0.0
         for j in range(len(scales)):
             x, scale, cap, column = queries[done, j], scales[j], caps[j], points[j]
@@ -272,8 +273,8 @@ def measure_survivors(
             else:
                 for i in range(first, first + size):
                     squares[i] += _term(column[uint64(sites[i])] - x, scale, cap)
-        kths[done] = _kth(squares, sites, start, start + np.int64(size), counts, k, spare)
-        end = _keep_within(squares, sites, start, start + np.int64(size), kths[done] * stretch)
+        kths[done] = _kth(squares, sites, start, start + int64(size), counts, k, spare)
+        end = _keep_within(squares, sites, start, start + int64(size), kths[done] * stretch)
         work += n_sites if takes_all else 0
         done += 1
         offsets[done] = end

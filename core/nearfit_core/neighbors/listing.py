@@ -33,7 +33,9 @@ class Listing:
         rows, entries = voters.sites.first_members(found.sites, most + 1)
         queries = unroll(np.diff(found.offsets))[0][entries]
         lengths = np.bincount(queries, minlength=m)
-        kept = np.lexsort((rows, found.squares[entries], queries))[unroll(lengths)[1] < most]
+        # Squares that differ by rounding can have one root, and the root is what a reader sees.
+        order = np.lexsort((rows, np.sqrt(found.squares[entries]), queries))
+        kept = order[unroll(lengths)[1] < most]
         queries, entries = queries[kept], entries[kept]
         squares, weights, is_cut = found.squares[entries], weights[entries], lengths > most
         if is_cut.any():

@@ -102,7 +102,7 @@ class Screen:
         norms = np.square((sample - centre[:, None]) * scales[:, None]).sum(axis=0)
         mismatch = float(metric.caps[self._categories].max(initial=0))
         typical = max(float(np.median(norms)), mismatch) or float(norms.max()) or 1.0
-        self._mismatch = np.float32(mismatch / typical)
+        self._mismatch = mismatch / typical
         self._frame = (self._numbers, np.ascontiguousarray(centre), scales, 1 / math.sqrt(typical))
 
         group = LARGEST_PRODUCT // (TILE * (len(self._numbers) + 1))
@@ -125,7 +125,10 @@ class Screen:
         factors[:, -1] = 1
         codes = queries.take(self._categories, axis=1).astype(np.int32)
         survivors, sizes, bounds = sift_tiles(
-            *(factors, codes, norms, 2.2 * self._error * norms + UNDERFLOW),
+            factors,
+            codes,
+            norms,
+            2.2 * self._error * norms + UNDERFLOW,
             *(self._tiles, self._codes, self._mismatch, n_sites, self._counts, k),
             1 + 2.2 * self._error,
             min(4 * k + 1000, 2 * n_sites) + RUN,

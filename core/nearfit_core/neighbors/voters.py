@@ -2,7 +2,7 @@
 
 import zlib
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from nearfit_core.neighbors.sites import NO_INDICES, Sites, hash_rows
 from nearfit_core.neighbors.votes import vote
 
 Weighting = Literal["uniform", "distance"]
+Ballot = tuple[
+    IntArray, IntArray, FloatArray, IntArray, FloatArray, bool, bool, float, IntArray, FloatArray
+]
 
 MOST_ROWS_SCORED = 20_000
 # The engine is chosen for this k, not the model's, so that choosing k cannot change the engine.
@@ -38,7 +41,7 @@ class Voters:
             signature, rows, weighting, sites, Index.build(sites, metric, min(PROBED_K, len(rows)))
         )
 
-    def ballot(self, found: Found, own: IntArray | None = None) -> tuple[Any, ...]:
+    def ballot(self, found: Found, own: IntArray | None = None) -> Ballot:
         """The first arguments of the kernels in `votes`. `own` are the queries' training rows."""
         sites = self.sites
         return (

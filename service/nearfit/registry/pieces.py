@@ -113,8 +113,8 @@ def read_whole(
         reserve(copies * 8 * n_rows * len(columns))
     except OutOfRoom as refusal:
         detail = (
-            f"All {n_rows:,} rows of '{pieces[0].dataset}' must be in memory at once for {purpose}. "
-            f"{refusal.detail} Least squares and ridge read a table of any size in parts."
+            f"All {n_rows:,} rows of '{pieces[0].dataset}' must be in memory at once for "
+            f"{purpose}. {refusal.detail} Least squares and ridge read any table in parts."
         )
         raise OutOfRoom(refusal.code, detail, **refusal.facts) from None
     return pl.concat([piece.read(columns) for piece in pieces], rechunk=False)

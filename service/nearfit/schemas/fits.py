@@ -67,7 +67,7 @@ class _TermOptions(Options):
     intercept: bool = True
     ridge: Penalty | Literal["auto"] = Field(0.0, description="λ, or `auto` for leave-one-out.")
     basis: dict[str, Basis] = Field({}, description="An expansion for each column named.")
-    interactions: list[list[str]] = []
+    interactions: list[list[str]] = Field([], description="Columns to multiply.")
     weights: str | None = Field(None, description="A column of precision weights.")
 
     def columns_in_terms(self) -> list[str]:

@@ -84,7 +84,9 @@ def describe(connection: sa.Connection, name: str, version: int | None) -> Reply
 
 def live_interface(connection: sa.Connection, name: str) -> dict[str, Any] | None:
     query = sa.select(versions.c.interface).select_from(_NAMED)
-    return connection.scalar(query.where(versions.c.name == name, _IS_LIVE))
+    query = query.where(versions.c.name == name, _IS_LIVE)
+    interface: dict[str, Any] | None = connection.scalar(query)
+    return interface
 
 
 def page(connection: sa.Connection, name: str | None, limit: int, offset: int) -> Reply:

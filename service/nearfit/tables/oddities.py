@@ -15,7 +15,9 @@ from nearfit.tables.values.readings import read_columns
 from nearfit_core.errors import Notice, quote
 
 _TOTAL = re.compile(r"\s*((grand |sub)?totals?|totale?|totaal|sum|summe|gesamt)\s*:?\s*", re.I)
-_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|fecha|day|time|when)(?![a-z])|[ _](on|at)$)|Date")
+_DATE_NAME = re.compile(
+    r"(?i:(^|[\W_])(date|datum|fecha|day|time|when)(?![a-z])|[ _](on|at)$)|Date"
+)
 _SERIAL_DAYS = (18_264, 73_051)  # 1950 to 2100, as a spreadsheet counts.
 _STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")
 

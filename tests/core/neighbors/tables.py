@@ -14,7 +14,7 @@ LAYOUTS = {
     "lattice": (120, 2, 0, 5),
     "mixed": (120, 2, 2, 4),
     "collapsed": (600, 1, 2, 6),
-    "screened": (600, 38, 2, 2),
+    "screened": (600, 38, 2, 20),
 }
 
 
