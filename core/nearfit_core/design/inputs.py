@@ -133,8 +133,8 @@ def extrapolation_notices(signature: Signature, x: FloatArray) -> list[Notice]:
         return notices
     for index in np.flatnonzero(outside.any(axis=0)):
         feature, rows = signature.features[index], np.flatnonzero(outside[:, index])
-        value, least, most = (
-            _spell(feature, v) for v in (x[rows[0], index], feature.minimum, feature.maximum)
+        value, least, most = map(
+            feature.spell, (x[rows[0], index], feature.minimum, feature.maximum)
         )
         detail = (
             f"{quote(feature.name)} is {value}, outside the {least} to {most} seen in training. "
@@ -147,9 +147,3 @@ def extrapolation_notices(signature: Signature, x: FloatArray) -> list[Notice]:
 def renumber(notices: Sequence[Notice], rows: IntArray) -> list[Notice]:
     """Notices about a selection of `rows`, as notices about the table it came from."""
     return [replace(notice, rows=listed_rows(rows[list(notice.rows)])) for notice in notices]
-
-
-def _spell(feature: Feature, value: float) -> str:
-    if feature.type == "date" and abs(value) < 1e7:
-        return str(np.datetime64(round(value * 86_400), "s")).removesuffix("T00:00:00")
-    return f"{value:.15g}"

@@ -64,6 +64,18 @@ class Feature:
         levels = self.levels or ()
         return [MISSING_LEVEL_NAME if level is None else label_text(level) for level in levels]
 
+    @property
+    def step_names(self) -> list[str]:
+        """The names of the coded values 0, 1, ..., if it takes no others."""
+        return self.level_names or (["false", "true"] if self.type == "boolean" else [])
+
+    def spell(self, coded: float, digits: int = 15) -> str:
+        if self.levels is not None:
+            return self.level_names[int(coded)]
+        if self.type == "date" and abs(coded) < 1e7:
+            return str(np.datetime64(round(coded * 86_400), "s")).removesuffix("T00:00:00")
+        return f"{coded:.{digits}g}"
+
     @cached_property
     def lookup(self) -> Levels:
         return Levels(self.levels or ())

@@ -1,9 +1,11 @@
 """Score a model on a dataset whose answers are known."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 from nearfit.memory import Reserve
 from nearfit.problems import warnings_of
 from nearfit.registry.datasets import OpenDataset
-from nearfit.registry.models import Served
 from nearfit.registry.pieces import read_whole
 from nearfit.schemas.predictions import EvaluateRequest
 from nearfit.services import Services
@@ -11,6 +13,7 @@ from nearfit.store.receipts import Reply
 from nearfit.tables import dataset_for_model
 from nearfit.tables.names import Names
 from nearfit_core import evaluation
+from nearfit_core.design.signature import Feature
 from nearfit_core.errors import Notice
 from nearfit_core.frame import Frame
 from nearfit_core.limits import Cost
@@ -27,7 +30,8 @@ def evaluate(services: Services, reference: str, request: EvaluateRequest) -> Re
             services.affording(cost, "This evaluation", "Use a smaller dataset"),
             services.memory.reservation() as reserve,
         ):
-            frame, notices = labelled_rows(served, dataset, reserve)
+            wanted = [*signature.features, *signature.targets]
+            frame, notices = labelled_rows(wanted, served.read_as, dataset, reserve)
             figures, found = evaluation.evaluate(served.model, frame, question)
     return {
         "model": served.name,
@@ -40,12 +44,10 @@ def evaluate(services: Services, reference: str, request: EvaluateRequest) -> Re
 
 
 def labelled_rows(
-    served: Served, dataset: OpenDataset, reserve: Reserve
+    wanted: Sequence[Feature], read_as: Mapping[str, Any], dataset: OpenDataset, reserve: Reserve
 ) -> tuple[Frame, list[Notice]]:
-    """The model's features and targets, read from a dataset with the model's types."""
-    signature = served.model.signature
-    wanted = [*signature.features, *signature.targets]
+    """A model's features and targets, read from a dataset with the model's types."""
     names = Names(column.name for column in dataset.record.description.columns)
     columns, _ = names.require([feature.name for feature in wanted], "The dataset")
     table = read_whole(dataset.pieces, columns, reserve, "an evaluation")
-    return dataset_for_model(table, wanted, served.read_as)
+    return dataset_for_model(table, wanted, read_as)

@@ -7,6 +7,7 @@ from nearfit.routes import (
     health,
     jobs,
     models,
+    plots,
     predictions,
     theory,
 )
@@ -21,6 +22,7 @@ ROUTERS = (
     comparisons.routes,
     jobs.routes,
     theory.routes,
+    plots.routes,
     health.routes,
     health.metrics_routes,
     docs.routes,

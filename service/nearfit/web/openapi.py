@@ -13,7 +13,7 @@ Upload a table, fit a model to it, and predict.
 
 The examples build on each other: put the dataset `homes`, fit the model `price`, then predict.
 """
-TAGS = ("datasets", "models", "predictions", "comparisons", "jobs", "theory")
+TAGS = ("datasets", "models", "predictions", "comparisons", "jobs", "theory", "plots", "inference")
 
 _PROBLEM = {PROBLEM: {"schema": {"$ref": "#/components/schemas/Problem"}}}
 _INFERENCE_ERROR = {JSON: {"schema": {"$ref": "#/components/schemas/InferenceError"}}}

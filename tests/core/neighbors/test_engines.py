@@ -34,17 +34,25 @@ SHAPES = {
     "offset": lambda rng, shape: rng.normal(size=shape) + 1e9,
     "huge": lambda rng, shape: rng.normal(size=shape) * 1e30,
     "largest": lambda rng, shape: rng.uniform(-1, 1, shape) * 1e140,
-    "mixed units": lambda rng, shape: rng.normal(size=shape) * 10.0 ** rng.integers(-30, 30, shape[1]),
-    "heavy tails": lambda rng, shape: rng.normal(size=shape) * 10.0 ** rng.integers(-30, 30, (shape[0], 1)),
+    "mixed units": lambda rng, shape: (
+        rng.normal(size=shape) * 10.0 ** rng.integers(-30, 30, shape[1])
+    ),
+    "heavy tails": lambda rng, shape: (
+        rng.normal(size=shape) * 10.0 ** rng.integers(-30, 30, (shape[0], 1))
+    ),
     "outliers": lambda rng, shape: with_outliers(rng, shape, 1e9),
     "outliers past float32": lambda rng, shape: with_outliers(rng, shape, 1e60),
-    "clusters": lambda rng, shape: rng.normal(size=shape) + rng.choice([0, 1e3, 1e9], (shape[0], 1)),
-    "duplicates": lambda rng, shape: rng.normal(size=(20, shape[1]))[rng.integers(20, size=shape[0])],
+    "clusters": lambda rng, shape: (
+        rng.normal(size=shape) + rng.choice([0, 1e3, 1e9], (shape[0], 1))
+    ),
+    "duplicates": lambda rng, shape: rng.normal(size=(20, shape[1]))[
+        rng.integers(20, size=shape[0])
+    ],
     "lattice": lambda rng, shape: rng.integers(4, size=shape) * 0.1,
     "offset lattice": lambda rng, shape: rng.integers(4, size=shape) + 1e9,
     "sorted": lambda rng, shape: np.sort(rng.normal(size=shape), axis=0),
     "shell": shell,
-}  # fmt: skip
+}
 
 
 def metric_of(x, categories=()):

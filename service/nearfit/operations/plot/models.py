@@ -1,0 +1,120 @@
+"""The four plots of a model."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from matplotlib.axes import Axes
+
+from nearfit import plots
+from nearfit.operations.inspect import k_curve
+from nearfit.operations.plot.scene import (
+    model_plane,
+    model_scene,
+    predict_where_possible,
+    unsupported_plot,
+    with_gaps,
+)
+from nearfit.registry.models import Served
+from nearfit.schemas.plots import PictureFormat, PlotName, PlotQuery
+from nearfit.services import Services
+from nearfit.tables.names import Names
+from nearfit_core.design.signature import Signature
+from nearfit_core.errors import InvalidInput
+from nearfit_core.estimator import Ask
+from nearfit_core.model import Question
+from nearfit_core.slices import slice_rows, steps_along
+
+# How to draw it, what to call it, and its notes.
+Picture = tuple[Callable[[Axes], None], str, list[str]]
+
+LENIENT = Question(on_bad_row="null")
+WITH_INTERVAL = Question(Ask(interval=0.95), on_bad_row="null")
+CURVE_STEPS, MAX_K = 400, 50
+_BANDS = (("95% of new rows", "lower", "upper"), ("95% for the mean", "mean_lower", "mean_upper"))
+
+
+def plot_model(
+    services: Services, served: Served, plot: PlotName, query: PlotQuery, suffix: PictureFormat
+) -> bytes:
+    gather = {"boundary": _boundary, "fit": _fit, "residuals": _residuals, "k-curve": _k_curve}
+    draw, subject, notes = gather[plot](services, served, query)
+    return plots.render(draw, f"{subject} of {served.name}@{served.version}", notes, suffix)
+
+
+def _boundary(services: Services, served: Served, query: PlotQuery) -> Picture:
+    signature = served.model.signature
+    if signature.classes is None or len(signature.features) < 2:
+        lacks = "predicts numbers" if signature.classes is None else "has one feature"
+        detail = f"A boundary needs classes and two features, and this model {lacks}. Plot fit."
+        raise unsupported_plot(detail)
+    scene = model_scene(services, served, query.dataset, needs_rows=False)
+    across, up = scene.choose_axes([query.x, query.y])
+    plane = model_plane(services, served, scene, (across, up))
+    shown = (scene.features[across], scene.features[up], signature.targets[0])
+
+    def draw(axes: Axes) -> None:
+        plots.draw_regions(axes, plane)
+        plots.draw_rows(axes, shown, scene.rows[:, [across, up, -1]])
+
+    return draw, "Decision regions", scene.notes
+
+
+def _fit(services: Services, served: Served, query: PlotQuery) -> Picture:
+    signature = served.model.signature
+    output = _output(signature, query.y)
+    scene = model_scene(services, served, query.dataset, needs_rows=False)
+    (across,) = scene.choose_axes([query.x])
+    shown = (scene.features[across], signature.targets[output])
+    rows = (scene.rows[:, across], scene.rows[:, len(scene.features) + output])
+    steps = steps_along(shown[0], CURVE_STEPS, rows[0], 0)
+    predict = partial(
+        predict_where_possible, services, served, slice_rows(scene.features, {across: steps})
+    )
+    try:
+        prediction = predict(WITH_INTERVAL)
+    except InvalidInput:  # Not every model has intervals.
+        prediction = predict(LENIENT)
+    values = with_gaps(prediction, prediction.estimate.values)
+    if signature.classes is not None:
+        measure = "score" if served.model.estimator.gives_scores else "probability"
+        curves = partial(plots.draw_class_curves, features=shown, rows=rows, measure=measure)
+        return partial(curves, curves=(steps, values)), "Fit", scene.notes
+    edges = {n: with_gaps(prediction, e)[:, output] for n, e in prediction.estimate.extras.items()}
+    bands = [(name, edges[lower], edges[upper]) for name, lower, upper in _BANDS if lower in edges]
+    curve = (steps, values[:, output])
+    draw = partial(plots.draw_fit, features=shown, rows=rows, curve=curve, bands=bands)
+    return draw, "Fit", scene.notes
+
+
+def _residuals(services: Services, served: Served, query: PlotQuery) -> Picture:
+    signature, p = served.model.signature, len(served.model.signature.features)
+    if signature.classes is not None:
+        raise unsupported_plot("Residuals need numbers, and this model predicts classes. Plot fit.")
+    target = signature.targets[output := _output(signature, query.y)]
+    scene = model_scene(services, served, query.dataset, needs_rows=True)
+    prediction = predict_where_possible(services, served, scene.rows[:, :p], LENIENT)
+    fitted = with_gaps(prediction, prediction.estimate.values)[:, output]
+    feature, across = replace(target, name=f"predicted {target.name}", type="number"), fitted
+    if query.x is not None:
+        (name,), _ = Names(signature.feature_names).require([query.x], "The model")
+        index = signature.feature_names.index(name)
+        feature, across = signature.features[index], scene.rows[:, index]
+    residuals = scene.rows[:, p + output] - fitted
+    draw = partial(plots.draw_residuals, feature=feature, target=target, across=across)
+    return partial(draw, residuals=residuals), "Residuals", scene.notes
+
+
+def _k_curve(services: Services, served: Served, query: PlotQuery) -> Picture:
+    curve = k_curve(services, served, MAX_K)
+    error_name = "error rate" if served.model.signature.classes else "mean squared error"
+    draw = partial(plots.draw_k_curve, curve=curve, error_name=error_name)
+    return draw, "Error against k", [f"Scored on {curve['rows_scored']:,} training rows."]
+
+
+def _output(signature: Signature, wanted: str | None) -> int:
+    targets = [target.name for target in signature.targets]
+    if wanted is None:
+        return 0
+    (name,), _ = Names(targets).require([wanted], "The model's list of targets")
+    return targets.index(name)

@@ -1,0 +1,18 @@
+"""Pictures of arrays. Importing this loads matplotlib, so it is left until the first plot."""
+
+from nearfit.plots.canvas import render
+from nearfit.plots.curves import draw_edge_length, draw_k_curve
+from nearfit.plots.fits import draw_class_curves, draw_fit, draw_residuals
+from nearfit.plots.regions import draw_bayes_boundary, draw_regions, draw_rows
+
+__all__ = [
+    "draw_bayes_boundary",
+    "draw_class_curves",
+    "draw_edge_length",
+    "draw_fit",
+    "draw_k_curve",
+    "draw_regions",
+    "draw_residuals",
+    "draw_rows",
+    "render",
+]
