@@ -81,9 +81,10 @@ def label_axis(axis: Axis, feature: Feature) -> None:
     axis.set_label_text(plain(feature.name, 60))
     if names := feature.step_names:
         places = range(0, len(names), -(-len(names) // MOST_TICKS))
-        slant = isinstance(axis, XAxis) and len(names) > 4
+        is_crowded = isinstance(axis, XAxis) and len(names) > 4
+        slant: dict[str, Any] = {"rotation": 45, "ha": "right"} if is_crowded else {}
         labels = [plain(names[place], 18) for place in places]
-        axis.set_ticks(places, labels, **({"rotation": 45, "ha": "right"} if slant else {}))
+        axis.set_ticks(places, labels, **slant)
     elif feature.type == "date" and -6e5 < feature.minimum <= feature.maximum < 2e6:
         locator = AutoDateLocator()  # type: ignore[no-untyped-call]
         axis.set_major_locator(locator)

@@ -83,6 +83,10 @@ class Models:
         with self._catalogue.reading() as connection:
             return records.page(connection, name, limit, offset)
 
+    def version_numbers(self, name: str) -> list[int]:
+        with self._catalogue.reading() as connection:
+            return records.version_numbers(connection, name)
+
     def before_fit(self, name: str) -> tuple[int, list[str]]:
         """The promotions so far, and the live version's features in order."""
         with self._catalogue.reading() as connection:

@@ -5,6 +5,7 @@ from nearfit.routes import (
     datasets,
     docs,
     health,
+    inference,
     jobs,
     models,
     plots,
@@ -15,6 +16,7 @@ from nearfit.routes import (
 # Routes are tried in order, so the one that is called all day comes first.
 ROUTERS = (
     predictions.predict_routes,
+    inference.infer_routes,
     predictions.routes,
     datasets.routes,
     models.routes,
@@ -23,6 +25,8 @@ ROUTERS = (
     jobs.routes,
     theory.routes,
     plots.routes,
+    inference.routes,
+    inference.health_routes,
     health.routes,
     health.metrics_routes,
     docs.routes,

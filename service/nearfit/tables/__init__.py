@@ -2,7 +2,7 @@
 
 from nearfit.tables.appending import conform, read_appended
 from nearfit.tables.description import ColumnSummary, Description, Table
-from nearfit.tables.for_model import dataset_for_model, read_for_model
+from nearfit.tables.for_model import arrays_for_model, dataset_for_model, read_for_model
 from nearfit.tables.formats import Format, format_of, gunzip
 from nearfit.tables.frames import from_core, to_core
 from nearfit.tables.names import find_column
@@ -18,6 +18,7 @@ __all__ = [
     "ReadOptions",
     "Table",
     "TableLimits",
+    "arrays_for_model",
     "conform",
     "dataset_for_model",
     "find_column",

@@ -12,6 +12,7 @@ from nearfit.tables.names import Names
 from nearfit.tables.options import ReadOptions, TableLimits
 from nearfit.tables.sources import read_cells
 from nearfit.tables.sources.cells import Cells, Expected, RawColumn
+from nearfit.tables.sources.typed import simplified
 from nearfit.tables.values.casting import NOUNS, cast_readings, fits, type_of, without_missing
 from nearfit.tables.values.columns import unread_text
 from nearfit.tables.values.conventions import Conventions
@@ -45,6 +46,14 @@ def dataset_for_model(
         {n: RawColumn(frame.get_column(key)) for n, key in zip(names, stored, strict=True)}
     )
     return Frame(model_columns(cells, ReadOptions(), features, read_as), first_row), notices
+
+
+def arrays_for_model(
+    columns: Sequence[pl.Series], features: Sequence[Feature], read_as: Mapping[str, Any]
+) -> tuple[Frame, list[Notice]]:
+    """A column for each feature, of any of Arrow's types."""
+    named = {f.name: simplified(f.name, c) for f, c in zip(features, columns, strict=True)}
+    return dataset_for_model(pl.DataFrame(named), features, read_as)
 
 
 def model_columns(

@@ -62,7 +62,9 @@ class Gate:
 
     def _check_source(self, scope: Scope, path: str, headers: dict[bytes, bytes]) -> None:
         host = headers.get(b"host", b"localhost").decode("latin-1")
-        if not path.startswith("/health/"):  # Probes call a container by its address.
+        if not path.startswith(
+            ("/health/", "/v2/health/")
+        ):  # Probes call a container by its address.
             check_host(self._settings, scope, host)
         if b"origin" in headers and scope["method"] not in READS:
             site = headers.get(b"sec-fetch-site", b"").decode("latin-1")

@@ -22,7 +22,7 @@ def typed_cells(
     n_rows = len(next(iter(series.values()), ()))
     source.limits.reserve(held + reading_bytes(n_rows, len(series), len(texts), text_bytes))
     columns = {
-        name: RawColumn(_simplify(name, series[index]), index in chosen.unnamed)
+        name: RawColumn(simplified(name, series[index]), index in chosen.unnamed)
         for index, name in chosen.names.items()
     }
     return Cells(columns, {}, chosen.notices)
@@ -36,12 +36,12 @@ def _text_bytes(column: pl.Series) -> int:
     return int(sizes.cast(pl.Int64).sum())
 
 
-def _simplify(name: str, column: pl.Series) -> pl.Series:
+def simplified(name: str, column: pl.Series) -> pl.Series:
     dtype = column.dtype
     if isinstance(dtype, pl.Float64 | pl.Int64 | pl.Boolean | pl.String):
         return column
     if isinstance(dtype, pl.BaseExtension):
-        return _simplify(name, column.ext.storage())
+        return simplified(name, column.ext.storage())
     if dtype.is_float():
         # By way of its shortest digits, so that 0.1 in 32 bits is 0.1, as in the CSV.
         return column.cast(pl.String).cast(pl.Float64)
