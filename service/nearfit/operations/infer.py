@@ -47,9 +47,11 @@ def infer_at_once(
     columns, notices = _columns(served.model, read_tensors(request.inputs, binary))
     if len(columns) * len(columns[0]) > AT_ONCE_CELLS:
         return None
-    if prediction := predict_at_once(services, served, _rows(columns), PLAIN):
-        prediction.notices = notices + prediction.notices
-    return prediction and _answer(served, request, prediction)
+    prediction = predict_at_once(services, served, _rows(columns), PLAIN)
+    if prediction is None:
+        return None
+    prediction.notices = notices + prediction.notices
+    return _answer(served, request, prediction)
 
 
 def infer(

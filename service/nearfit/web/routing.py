@@ -25,7 +25,7 @@ class Route(APIRoute):
         handle = self.endpoint if self.is_direct else super().get_route_handler()
         loads_json = self.body_field is not None and not self.is_direct
         fields = get_flat_params(self.dependant)
-        known = [field.alias for field in fields if isinstance(field.field_info, params.Query)]
+        known = [field.alias for field in fields if _is_query(field.field_info)]
         # A misspelt option must not be ignored. Other protocols' clients may add what they like.
         checks_query = self.path.startswith("/v1/")
 
@@ -53,6 +53,11 @@ def router(tag: str, access: Access = "admin", direct: bool = False, prefix: str
         route_class=type("Route", (Route,), {"access": access, "is_direct": direct}),
         generate_unique_id_function=lambda route: route.name,
     )
+
+
+def _is_query(parameter: object) -> bool:
+    # The fields of a query model say nothing of where they are from.
+    return not isinstance(parameter, params.Path | params.Header)
 
 
 def _refuse_unknown_parameters(call: Call, known: list[str]) -> None:
