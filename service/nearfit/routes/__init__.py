@@ -11,6 +11,7 @@ from nearfit.routes import (
     plots,
     predictions,
     theory,
+    workbench,
 )
 
 # Routes are tried in order, so the one that is called all day comes first.
@@ -30,4 +31,5 @@ ROUTERS = (
     health.routes,
     health.metrics_routes,
     docs.routes,
+    workbench.routes,
 )
