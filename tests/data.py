@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
+HOMES = ROOT / "examples" / "homes.csv"
 DATA = Path(os.environ.get("REFERENCE_DATA", ROOT.parent / "shared" / "data"))
 
 
