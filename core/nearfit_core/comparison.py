@@ -1,6 +1,6 @@
 """Rank recipes by cross-validation. Each fold learns everything afresh from its own rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
@@ -15,12 +15,15 @@ from nearfit_core.errors import InvalidInput, count_of
 from nearfit_core.evaluation import mean_and_std_error, squared_errors
 from nearfit_core.frame import Frame, Label
 from nearfit_core.limits import Cost, Limits
+from nearfit_core.linear.leave_one_out import has_closed_form, held_out_errors
 from nearfit_core.model import Question, Recipe, unsupported
 from nearfit_core.parallel import N_THREADS, Mapper, map_in_order
 
 # Copying a fold's rows, coding them and predicting, beside the fit itself.
 SECONDS_PER_FOLD = 1e-3
 SECONDS_PER_CELL = 1e-8
+# The one fit, its leverages, and a few rows that are refitted.
+FITS_IN_CLOSED_FORM = 5
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,9 @@ class Folds:
     classes: tuple[Label, ...] | None
     loss: Loss | None
 
-    def losses(self, recipes: Sequence[Recipe], job: tuple[int, int]) -> FloatArray | InvalidInput:
+    def losses(
+        self, recipes: Mapping[int, Recipe], job: tuple[int, int]
+    ) -> FloatArray | InvalidInput:
         """For each row of a fold, fitted on the others; NaN where it cannot be predicted."""
         recipe, held_out = recipes[job[0]], self.fold_of == job[1]
         frame = Frame({name: self.frame.columns[name] for name in recipe.roles.columns})
@@ -113,23 +118,46 @@ class Comparison:
         folds = self._folds
         cells = len(folds.rows) * len(folds.frame.columns)
         overhead = SECONDS_PER_FOLD + SECONDS_PER_CELL * cells
-        seconds = folds.count * sum(cost.seconds + overhead for cost in self._costs)
+        seconds = sum(
+            (FITS_IN_CLOSED_FORM if self._takes_one_fit(recipe) else folds.count)
+            * (cost.seconds + overhead)
+            for recipe, cost in zip(self._recipes.values(), self._costs, strict=True)
+        )
         limits.check_work(seconds, "This comparison", "Use fewer folds, candidates or rows")
         one_fold = 16 * cells + max((cost.bytes for cost in self._costs), default=0)
         return Cost(seconds, N_THREADS * one_fold + 16 * len(folds.rows) * len(self._costs))
 
+    def _takes_one_fit(self, recipe: Recipe) -> bool:
+        return self._folds.count == len(self._folds.rows) and has_closed_form(recipe)
+
+    def _without_refits(self, recipe: Recipe) -> tuple[FloatArray, IntArray]:
+        """The losses that a closed form gives, and the folds that are still to be fitted."""
+        folds = self._folds
+        if self._takes_one_fit(recipe):
+            losses, needs_refit = held_out_errors(recipe, folds.frame)
+            rows = folds.rows[np.argsort(folds.fold_of)]
+            return losses[rows], np.flatnonzero(needs_refit[rows])
+        return np.full(len(folds.rows), np.nan), np.arange(folds.count)
+
     def run(self, mapper: Mapper = map_in_order) -> dict[str, Any]:
         """A result's `problem` is the error itself."""
         folds, problems = self._folds, dict(self._problems)
-        jobs = [(i, fold) for i in range(len(self._recipes)) for fold in range(folds.count)]
-        outcomes = mapper(partial(folds.losses, list(self._recipes.values())), jobs)
-        losses = {}
-        for position, index in enumerate(self._recipes):
-            own = outcomes[position * folds.count : (position + 1) * folds.count]
-            if failures := [outcome for outcome in own if isinstance(outcome, InvalidInput)]:
-                problems[index] = failures[0]
+        losses, jobs = {}, []
+        for index, recipe in self._recipes.items():
+            try:
+                losses[index], to_fit = self._without_refits(recipe)
+                jobs += [(index, int(fold)) for fold in to_fit]
+            except InvalidInput as problem:
+                problems[index] = problem
+        # Each candidate's losses stand fold after fold.
+        ends = np.cumsum(np.bincount(folds.fold_of))
+        outcomes = mapper(partial(folds.losses, self._recipes), jobs)
+        for (index, fold), outcome in zip(jobs, outcomes, strict=True):
+            if isinstance(outcome, InvalidInput):
+                problems.setdefault(index, outcome)
             else:
-                losses[index] = np.concatenate([o for o in own if isinstance(o, np.ndarray)])
+                losses[index][ends[fold] - len(outcome) : ends[fold]] = outcome
+        losses = {index: own for index, own in losses.items() if index not in problems}
         scored = np.full(len(folds.rows), bool(losses))
         for of_candidate in losses.values():
             scored &= ~np.isnan(of_candidate)

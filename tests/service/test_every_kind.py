@@ -106,7 +106,7 @@ def test_a_bad_row_is_named_or_skipped(api, name, change, code):
     problem = refusal(api.try_predict(name, rows), 422, code)
     assert (problem["row"], problem["column"]) == (1, *change)
 
-    reply = api.predict(name, rows, on_bad_row="skip")
+    reply = api.predict(name, rows, on_bad_row="null")
     first, _, third = api.predict(name, ROWS[:3])["predictions"]
     assert_holds(reply["predictions"], [first, None, third], 1e-12)
     assert [1] in [warning.get("rows") for warning in reply["warnings"]]

@@ -9,6 +9,7 @@ from scipy.stats import norm
 
 from tests.api import ok, refusal
 from tests.data import data_path
+from tests.matching import assert_holds
 
 ESL = {"kind": "esl_mixture", "seed": 1}
 
@@ -148,8 +149,8 @@ def test_the_regression_function_averages_over_like_homes(api):
 def test_a_seed_draws_the_same_rows_in_every_release(api):
     """The values record a promise, and are not a check of the maths."""
     api.theory("sample", population=ESL, n=200, seed=1, dataset="drawn")
-    first = {"x1": 0, "x2": 0, "y": "Blue"}
-    assert api.rows("drawn", limit=1) == [pytest.approx(first, rel=1e-12)]
+    first = {"x1": 1.5692807364018742, "x2": 1.1039086057375749, "y": "Orange"}
+    assert_holds(api.rows("drawn", limit=1), [first], 1e-12)
 
 
 def test_a_simulation_beyond_the_work_budget_is_refused(api):

@@ -29,7 +29,7 @@ class Sample:
         return len(self.rows)
 
 
-def as_matrix(columns: Sequence[FloatArray], rows: slice = slice(None)) -> FloatArray:
+def as_matrix(columns: Sequence[FloatArray], rows: slice | IntArray = slice(None)) -> FloatArray:
     """[n, p], stored column by column, which is the cheap way to gather them."""
     return np.array([column[rows] for column in columns]).T
 

@@ -28,10 +28,14 @@ class ExactIntervals:
     sigma: FloatArray  # [K]
     df_residual: FloatArray  # [1]
 
-    def bounds(self, design: Design, x: FloatArray, values: FloatArray, coverage: float) -> Bounds:
+    def root_leverages(self, design: Design, x: FloatArray) -> FloatArray:
         root_h = np.empty((len(x), 1))
         for matrix, rows in expand(design, x):
             root_h[rows, 0] = np.linalg.norm(self.covariance_root.T @ matrix, axis=0)
+        return root_h
+
+    def bounds(self, design: Design, x: FloatArray, values: FloatArray, coverage: float) -> Bounds:
+        root_h = self.root_leverages(design, x)
         df = float(self.df_residual[0])
         unit = t_quantile(coverage, df) * self.sigma
         new, mean = np.hypot(1, root_h) * unit, root_h * unit

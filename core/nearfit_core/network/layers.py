@@ -54,11 +54,12 @@ class Encoding:
     @classmethod
     def of(cls, signature: Signature) -> Self:
         features = signature.features
-        numeric = [j for j, f in enumerate(features) if f.levels is None and is_used(f)]
+        used = [j for j in in_name_order(features) if is_used(features[j])]
+        numeric = [j for j in used if features[j].levels is None]
         first_levels, n_levels = {}, 0
-        for j, feature in enumerate(features):
-            if feature.levels is not None and is_used(feature):
-                first_levels[j], n_levels = n_levels, n_levels + len(feature.levels)
+        for j in used:
+            if (levels := features[j].levels) is not None:
+                first_levels[j], n_levels = n_levels, n_levels + len(levels)
         means, sds = [features[j].mean for j in numeric], [features[j].sd for j in numeric]
         return cls(numeric, np.array(means), np.array(sds), first_levels, n_levels)
 
@@ -81,6 +82,11 @@ class Encoding:
         starts = np.arange(0, levels.size + 1, levels.shape[1])
         entries = (np.ones(levels.size, dtype), levels.astype(np.int32).ravel(), starts)
         return Inputs(numbers, csr_array(entries, (len(x), self.n_levels)))
+
+
+def in_name_order(features: Sequence[Feature]) -> list[int]:
+    """A feature gets the same starting weights wherever it stands in the table."""
+    return sorted(range(len(features)), key=lambda j: features[j].name)
 
 
 def is_used(feature: Feature) -> bool:

@@ -13,7 +13,14 @@ from nearfit_core.estimator import Fitted
 from nearfit_core.limits import Cost, over_limit
 from nearfit_core.network.descent import CORRECTIONS, MAX_ITERATIONS, descend
 from nearfit_core.network.estimator import NetworkEstimator
-from nearfit_core.network.layers import ACTIVATIONS, Encoding, block_rows, is_used, target_scales
+from nearfit_core.network.layers import (
+    ACTIVATIONS,
+    Encoding,
+    block_rows,
+    in_name_order,
+    is_used,
+    target_scales,
+)
 from nearfit_core.network.objective import Objective, deviance, squared_error
 from nearfit_core.parallel import N_THREADS, spans
 
@@ -41,7 +48,7 @@ class Network:
         products = 6e-11 * (p + k) + 6e-10 * len(encoding.first_levels)
         step = n * (units * (1.5e-9 + products) + 1e-8 * k) + 2e-4 + 1.5e-7 * n_weights
         step += n / rows * (3e-5 + 2e-9 * n_weights)
-        held = n * (8 * len(training.signature.features) + 12 * p + 12 * k + 16)
+        held = n * (8 * len(training.signature.features) + 12 * p + 12 * k + 40)
         working = N_THREADS * (rows * 24 * (units + p + k) + 32 * n_weights)
         training.limits.check_work(MAX_ITERATIONS * step, "This fit", WAY_OUT)
         return Cost(MAX_ITERATIONS * step, held + working + 8 * n_weights * (2 * CORRECTIONS + 25))
@@ -95,8 +102,12 @@ class Network:
         signature, sample = training.signature, training.whole("a network")
         encoding, k = Encoding.of(signature), signature.n_outputs
         means, sds = target_scales(signature.targets)
+        # Descent magnifies rounding, so sums must not follow the order of the file's rows.
+        keys = [sample.features[j] for j in in_name_order(signature.features)]
+        order = np.lexsort([*sample.targets, *keys])
         blocks = []
-        for rows in spans(sample.n_rows, block_rows(encoding, self.units, k)):
+        for span in spans(sample.n_rows, block_rows(encoding, self.units, k)):
+            rows = order[span]
             y = as_matrix(sample.targets, rows)
             if signature.classes:
                 targets = y[:, 0].astype(np.int64)

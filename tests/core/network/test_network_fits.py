@@ -11,6 +11,7 @@ from nearfit_core.errors import Cancelled, InvalidInput
 from nearfit_core.estimator import Ask, State
 from nearfit_core.model import Question
 from nearfit_core.network import Network, NetworkEstimator, descent
+from nearfit_core.network.layers import in_name_order
 from tests.frames import fit_on, frame_of
 
 both = pytest.mark.parametrize("activation", ["relu", "sigmoid"])
@@ -51,7 +52,8 @@ def test_hidden_weights_are_trained(activation):
     x = rng.normal(size=(500, 10))
     y = np.maximum(x[:, 3] - x[:, 7] + 1, 0)
     fit = fit_on(frame_of(x, y=y), Network(activation, units=1))
-    weights = fit.model.estimator.weights.hidden[1:, 0]
+    weights = np.empty(10)
+    weights[in_name_order(fit.model.signature.features)] = fit.model.estimator.weights.hidden[1:, 0]
     assert abs(weights[3] - weights[7]) / np.sqrt(2) > 0.99 * np.linalg.norm(weights)
 
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 import statsmodels.api as sm
 
-from tests.api import ok, warning_codes
+from tests.api import CSV, ok, warning_codes
 from tests.data import data_path, expected
 
 MODELS = [
@@ -116,7 +116,7 @@ def test_all_of_ames_fits_and_predicts_with_imputation(api, kind):
     assert any("impute" in code for code in warning_codes(model))
 
     reply = api.post(
-        "/v1/models/ames/predict", content=path.read_bytes(), headers={"accept": "text/csv"}
+        "/v1/models/ames/predict", content=path.read_bytes(), headers=CSV | {"accept": "text/csv"}
     )
     predicted = pl.read_csv(io.BytesIO(reply.content))["prediction"]
     prices = pl.read_csv(path, separator="\t", columns=["SalePrice"])["SalePrice"]
@@ -134,6 +134,7 @@ def test_a_comparison_on_ames_prefers_more_features(api):
     request = {"dataset": "ames", "target": "SalePrice", "candidates": candidates}
     comparison = ok(api.post("/v1/comparisons", json=request))
     ranked = [result["candidate"] for result in comparison["results"]]
-    assert ranked[-1]["features"] == features[:1]
-    assert comparison["n_rows"] == 2929, "every candidate is scored on the same rows"
+    assert ranked[-1] == 0
+    # One home lacks a basement area and one is alone in its neighbourhood: nobody is scored on them.
+    assert comparison["n_rows"] == 2928
     assert ok(api.post("/v1/comparisons", json=request)) == comparison
