@@ -35,7 +35,7 @@ from nearfit.web.replies import (
 )
 from nearfit.web.routing import router
 from nearfit.web.uploads import is_form, receive_upload
-from nearfit_core.errors import InvalidInput, Notice
+from nearfit_core.errors import Notice, Unreadable
 from nearfit_core.frame import Frame
 from nearfit_core.model import PLAIN, Question, unsupported
 
@@ -114,7 +114,7 @@ def _sends_json(call: Call) -> bool:
 def _parse(call: Call, query: PredictQuery, body: bytes) -> tuple[list[Any], Question]:
     try:
         sent = call.parse(body)
-    except InvalidInput as problem:
+    except Unreadable as problem:
         if "json" not in call.headers.get("content-type", ""):
             problem.detail += " For a table, add a header such as 'Content-Type: text/csv'."
         raise

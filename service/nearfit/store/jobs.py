@@ -39,7 +39,7 @@ class JobRecords:
                     f"There is no job {quote(job_id)}. "
                     "Finished jobs expire after NEARFIT_JOB_EXPIRY_SECONDS.",
                 )
-        return dict(job._mapping)
+        return {str(name): value for name, value in job._mapping.items()}
 
     def end(self, connection: sa.Connection, job_id: str, state: str, **outcome: Any) -> bool:
         """False if it had ended already."""

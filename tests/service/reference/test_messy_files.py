@@ -135,6 +135,6 @@ def test_a_comparison_on_ames_prefers_more_features(api):
     comparison = ok(api.post("/v1/comparisons", json=request))
     ranked = [result["candidate"] for result in comparison["results"]]
     assert ranked[-1] == 0
-    # One home lacks a basement area and one is alone in its neighbourhood: nobody is scored on them.
+    # One home lacks a basement area and one is alone in its neighbourhood.
     assert comparison["n_rows"] == 2928
     assert ok(api.post("/v1/comparisons", json=request)) == comparison

@@ -1,0 +1,48 @@
+import pytest
+
+from tests.api import ASYNC, ok, refusal, serving
+from tests.data import HOMES
+
+WAVE = {"kind": "additive", "function": "sine", "p": 8}
+
+
+def start_slow_fit(api):
+    return api.try_fit("slow", "wave", "y", "network", ASYNC, units=256, ridge=0)
+
+
+@pytest.fixture
+def narrow():
+    with serving(max_running_jobs=1, max_queued_jobs=1) as api:
+        api.theory("sample", population=WAVE, n=50_000, dataset="wave")
+        yield api
+
+
+def test_a_job_ends_with_the_reply_of_the_plain_request(api):
+    reply = api.try_fit("later", "homes", "price", headers=ASYNC)
+    job = api.finished(ok(reply, 202))
+    assert reply.headers["location"].endswith(f"/v1/jobs/{job['id']}")
+    assert (job["state"], job["progress"]) == ("done", 1)
+    assert job["result"] == ok(api.get("/v1/models/later"))
+
+
+def test_a_failed_job_holds_the_problem(api):
+    job = api.finished(ok(api.try_fit("never", "homes", "price", "knn", ASYNC, k=99), 202))
+    assert (job["state"], job["error"]["code"]) == ("failed", "k_too_large")
+
+
+def test_a_cancelled_fit_stores_nothing_and_frees_its_place(narrow):
+    job = narrow.job_in({"running"}, ok(start_slow_fit(narrow), 202))
+    ok(narrow.delete(f"/v1/jobs/{job['id']}"))
+    assert narrow.finished(job)["state"] == "cancelled"
+    narrow.upload("homes", HOMES)
+    narrow.fit("quick", "homes", "price")
+    refusal(narrow.get("/v1/models/slow"), 404, "model_not_found")
+
+
+def test_a_full_queue_says_when_to_retry(narrow):
+    running = narrow.job_in({"running"}, ok(start_slow_fit(narrow), 202))
+    queued = ok(start_slow_fit(narrow), 202)
+    reply = start_slow_fit(narrow)
+    for job in (queued, running):
+        ok(narrow.delete(f"/v1/jobs/{job['id']}"))
+    assert (reply.json()["code"], int(reply.headers["retry-after"]) > 0) == ("queue_full", True)
