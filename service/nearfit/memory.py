@@ -4,6 +4,8 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,19 @@ def default_budget(n_workers: int) -> int:
         with suppress(OSError, ValueError):  # No such file, or "max".
             limit = min(limit, int(Path(path).read_text()))
     return int(limit * SHARE_OF_LIMIT / n_workers)
+
+
+@dataclass
+class _Holding:
+    n_bytes: int = 0
+
+
+_of_request: ContextVar[_Holding] = ContextVar("holding")
+
+
+def begin_request() -> None:
+    """Waiting cannot free what a request holds itself, so its reservations are counted together."""
+    _of_request.set(_Holding())
 
 
 class Memory:
@@ -65,14 +80,16 @@ class Memory:
 
     @contextmanager
     def reservation(self, n_bytes: int = 0) -> Iterator[Reserve]:
-        held, is_open = 0, True
+        held, is_open, request = 0, True, _of_request.get(_Holding())
 
         def reserve(total: int) -> None:
             nonlocal held
             with self._lock:
                 if is_open and total > held:
-                    self._make_room(total, self.budget - (self.reserved_bytes - held))
+                    others = self.reserved_bytes - request.n_bytes
+                    self._make_room(request.n_bytes + total - held, self.budget - others)
                     self.reserved_bytes += total - held
+                    request.n_bytes += total - held
                     held = total
 
         try:
@@ -81,6 +98,7 @@ class Memory:
         finally:
             with self._lock:
                 self.reserved_bytes -= held
+                request.n_bytes -= held
                 is_open = False
 
     def _make_room(self, needed: int, available: int) -> None:

@@ -1,10 +1,12 @@
-import subprocess
+import os
+from unittest.mock import patch
 
 import pytest
+from typer.testing import CliRunner
 
+from nearfit.cli import main
 from tests.api import Api, ok, refusal, serving
 from tests.data import HOMES
-from tests.servers import PROGRAMS
 
 ADMIN, CALLER = "admin-key-of-the-tests", "predict-key-of-the-tests"
 ROW = [{"area": 80}]
@@ -62,8 +64,10 @@ def test_a_listed_origin_gets_cors_headers():
         assert reply.headers["access-control-allow-origin"] == origin
 
 
-def test_the_server_will_not_leave_loopback_without_keys():
-    command = [PROGRAMS / "nearfit", "serve", "--memory", "--host", "0.0.0.0"]
-    ended = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
-    assert ended.returncode != 0
+def test_the_server_will_not_leave_loopback_without_keys(monkeypatch):
+    started = []
+    monkeypatch.setattr("nearfit.server.run", started.append)
+    with patch.dict(os.environ):
+        ended = CliRunner().invoke(main, ["serve", "--memory", "--host", "0.0.0.0"])
+    assert (ended.exit_code, started) == (2, [])
     assert "NEARFIT_ADMIN_KEYS" in ended.stderr

@@ -86,7 +86,7 @@ def test_concurrent_fits_get_a_version_each(api):
 
 @pytest.mark.parametrize(
     ("options", "hint"),
-    [({"feature": ["area"]}, "features"), ({"features": ["Area"]}, "area"), ({"k": 3}, "k")],
+    [({"feature": ["area"]}, "features"), ({"features": ["areas"]}, "area"), ({"k": 3}, "k")],
 )
 def test_a_slip_in_a_fit_is_refused_with_a_hint(api, options, hint):
     reply = api.try_fit("slip", "homes", "price", **options)

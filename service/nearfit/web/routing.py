@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request, Response, params
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 
+from nearfit.memory import begin_request
 from nearfit.schemas.common import unknown_name
 from nearfit.web import keys
 from nearfit.web.call import Call, JsonCall
@@ -38,6 +39,7 @@ class Route(APIRoute):
                     raise keys.needs_admin("call this route")
             if checks_query and call.scope["query_string"]:
                 _refuse_unknown_parameters(call, known)
+            begin_request()
             with services.memory.reservation() as call.reserve:
                 if isinstance(call, JsonCall):
                     await call.load()
