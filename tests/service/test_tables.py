@@ -37,13 +37,15 @@ SAVED = {
     "utf-16 tabs": TABLE.write_csv(separator="\t").encode("utf-16"),
     "all quoted": TABLE.write_csv(quote_style="always"),
     "gzip": gzip.compress(CLEAN.encode()),
-    "json": json.dumps(ROWS),
-    "json lines": TABLE.write_ndjson(),
-    "parquet": written(TABLE.write_parquet),
-    "arrow file": written(TABLE.write_ipc),
-    "arrow stream": written(TABLE.write_ipc_stream),
-    "xlsx": written(TABLE.write_excel),
 }
+OTHER_FORMATS = [
+    ("json", json.dumps(ROWS)),
+    ("jsonl", TABLE.write_ndjson()),
+    ("parquet", written(TABLE.write_parquet)),
+    ("arrow", written(TABLE.write_ipc)),
+    ("arrow", written(TABLE.write_ipc_stream)),
+    ("xlsx", written(TABLE.write_excel)),
+]
 
 
 def types(dataset):
@@ -54,6 +56,13 @@ def types(dataset):
 def test_every_way_of_saving_gives_the_same_table(api, name):
     assert types(api.upload("saved", SAVED[name])) == ["text", "number", "integer"]
     assert api.rows("saved") == ROWS
+
+
+@pytest.mark.parametrize(("name", "body"), OTHER_FORMATS, ids=[name for name, _ in OTHER_FORMATS])
+def test_every_format_gives_the_same_table_and_is_never_read_as_csv(api, name, body):
+    assert types(api.upload("saved", body, format=name)) == ["text", "number", "integer"]
+    assert api.rows("saved") == ROWS
+    assert f"format={name}" in refusal(api.try_upload("saved", body), 422, "wrong_format")["detail"]
 
 
 def test_a_form_upload_equals_a_raw_one(api):

@@ -4,18 +4,20 @@ from tests.api import Api, ok, until
 from tests.load import predicting, refit_constant
 from tests.servers import server
 
+REFITS = 100
+
 
 def test_sixteen_clients_see_whole_versions_through_refits_and_rollbacks(tmp_path):
     with server(data_dir=tmp_path) as api, ExitStack() as stack:
         clients = [stack.enter_context(Api(api.base_url)) for _ in range(16)]
         refit_constant(api, "m", 1)
         with predicting(clients, lambda client: client.predict("m", [[0], [2]])) as seen:
-            for version in range(2, 102):
+            for version in range(2, REFITS + 2):
                 refit_constant(api, "m", version)
                 assert api.predict("m", [[1]])["version"] == version
                 ok(api.put("/v1/models/m/live", json={"version": version - 1}))
                 assert api.predict("m", [[1]])["version"] == version - 1
-        assert len(set(seen)) > 50
+        assert len(set(seen)) > REFITS / 2
 
 
 def test_worker_processes_share_the_registry(tmp_path):

@@ -33,6 +33,7 @@ class Call(Request):
 
     services: Services
     is_admin = False
+    _is_read = False
     # Memory that the body takes, given back when the reply is ready.
     reserve: Reserve
 
@@ -67,6 +68,7 @@ class Call(Request):
             admit(body.tell() + len(chunk := message.get("body", b"")))
             body.write(chunk)
             if not message.get("more_body"):
+                self._is_read = True
                 return body.getvalue()
 
     def inflate(self, body: bytes, setting: str, growth: int = 1) -> bytes:
@@ -83,7 +85,7 @@ class Call(Request):
         return await self.read("max_json_bytes", PARSED_JSON_GROWTH)
 
     async def run(self, lane: Lane, work: Callable[[], Result]) -> Result:
-        """Off the event loop, once the body has been read. A disconnect cancels it."""
+        """Off the event loop. A disconnect cancels it."""
         task = Task()
         outcome = asyncio.wrap_future(lane.submit(task, work))
         leaving = asyncio.ensure_future(self._disconnect())
@@ -116,6 +118,9 @@ class Call(Request):
             raise Unreadable("body_stalled", detail) from None
 
     async def _disconnect(self) -> None:
+        length = self.headers.get("content-length", "0")
+        if not self._is_read and (length != "0" or "transfer-encoding" in self.headers):
+            await asyncio.Event().wait()  # To listen now would swallow the body.
         while (await self.receive())["type"] != "http.disconnect":
             pass
 
