@@ -9,3 +9,9 @@ def api():
     with serving() as api:
         api.upload("homes", HOMES)
         yield api
+
+
+@pytest.fixture
+def store(tmp_path):
+    """The settings of an empty store on SQLite and a folder."""
+    return {"data_dir": tmp_path, "files_url": str(tmp_path / "files")}

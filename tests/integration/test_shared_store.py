@@ -1,0 +1,15 @@
+"""The store's tests again, on PostgreSQL and S3."""
+
+import pytest
+
+from tests.api import serving
+from tests.data import HOMES
+from tests.service.test_store import *  # noqa: F403
+from tests.service.test_versions import *  # noqa: F403
+
+
+@pytest.fixture
+def api(store):
+    with serving(**store) as api:
+        api.upload("homes", HOMES)
+        yield api
