@@ -5,6 +5,9 @@ import { byId } from "./dom.js";
 // Kept in memory only, so that closing the page forgets it.
 let key = null;
 let asking = null;
+let onAdmitted;
+/** Settles when the server first accepts a request, so with a good key if it wants one. */
+export const admitted = new Promise((resolve) => { onAdmitted = resolve; });
 
 const address = (path) => new URL(path, document.baseURI).href;
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
@@ -13,16 +16,24 @@ function headersOf({ json, headers }) {
   return { ...(json && { "Content-Type": "application/json" }), ...headers };
 }
 
+// In a form the file keeps its name, which tells the server its format.
+function bodyOf({ file, json }) {
+  if (!file) return JSON.stringify(json);
+  const form = new FormData();
+  form.append("file", file);
+  return form;
+}
+
 export function asCurl(request) {
   const { method, path, json, file, saveAs } = request;
   const words = ["curl"];
-  if (file) words.push("-gT", quoted(`./${file.name}`));
-  else if (method && method !== "POST") words.push("-X", method);
+  if (method && method !== "POST") words.push("-X", method);
   words.push(quoted(address(path)));
   if (key) words.push("-H", '"Authorization: Bearer $NEARFIT_KEY"');
   for (const [name, value] of Object.entries(headersOf(request))) {
     words.push("-H", quoted(`${name}: ${value}`));
   }
+  if (file) words.push("-F", quoted(`file=@"${file.name.replace(/["\\]/g, "\\$&")}"`));
   if (json) words.push("-d", quoted(JSON.stringify(json)));
   if (saveAs) words.push("-o", saveAs);
   return words.join(" ");
@@ -46,13 +57,16 @@ export async function send(request) {
   const reply = await fetch(address(request.path), {
     method: request.method,
     headers: { ...headersOf(request), ...(key && { Authorization: `Bearer ${key}` }) },
-    body: request.file ?? JSON.stringify(request.json),
+    body: bodyOf(request),
   }).catch(() => {
     throw new Error(request.file
       ? "The file was not sent. If it has changed, choose it again; or check that the server runs."
       : "The server did not answer. Check that it runs, and try again.");
   });
-  if (reply.ok) return request.saveAs ? reply.blob() : reply.json();
+  if (reply.ok) {
+    onAdmitted();
+    return request.saveAs ? reply.blob() : reply.text().then((text) => text && JSON.parse(text));
+  }
   const problem = await reply.json().catch(() => ({ detail: `The server answered ${reply.status}.` }));
   const wantsKey = reply.status === 401 || problem.code === "admin_key_required";
   if (wantsKey && await askForKey(problem.detail)) return send(request);

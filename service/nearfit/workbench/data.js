@@ -3,9 +3,9 @@
 import { listAll } from "./api.js";
 import { byId, element, fieldFacts, offer, onSubmit, shown, table, warnings } from "./dom.js";
 import { offerFit } from "./fit.js";
+import { drawMixture, SAMPLE } from "./mixture.js";
 import { Step } from "./step.js";
 
-const EXAMPLE = { population: { kind: "esl_mixture", seed: 1 }, n: 200, seed: 1, dataset: "mixture" };
 const step = new Step("data");
 let chosenFile = null;
 
@@ -18,6 +18,7 @@ function extent(column) {
   if (column.commonest) {
     return `${column.n_distinct} distinct: ${shown(column.commonest.slice(0, 3).map((level) => level.value))}`;
   }
+  if ((column.minimum ?? column.earliest ?? null) === null) return "none";
   return `${shown(column.minimum ?? column.earliest)} to ${shown(column.maximum ?? column.latest)}`;
 }
 
@@ -33,6 +34,8 @@ async function show(dataset) {
     warnings(dataset.warnings),
     table("Columns", ["Name", "Type", "Missing", "Values"],
       dataset.columns.map((column) => [column.name, column.type, column.n_missing, extent(column)])));
+  // The warning's way out is one of these options.
+  if (chosenFile && dataset.warnings.length) byId("reading").open = true;
   offerFit(dataset);
   await offerStored(dataset.name);
 }
@@ -50,10 +53,17 @@ function upload(file) {
     if (!file) throw new Error("Choose a file first.");
     if (file !== chosenFile && !mayReplace(nameOf(file))) return;
     chosenFile = file;
+    // Options left from the last file must not apply unseen.
+    if (options.length) byId("reading").open = true;
     step.show();
     byId("fit").hidden = true;
     await show(await send({ method: "PUT", path: `v1/datasets/${nameOf(file)}${query}`, file }));
   });
+}
+
+function showWithoutFile(fetchDataset) {
+  chosenFile = null;
+  step.run(async (send) => show(await fetchDataset(send)));
 }
 
 export function startData() {
@@ -66,13 +76,16 @@ export function startData() {
   document.ondrop = (event) => {
     event.preventDefault();
     drop.classList.remove("over");
-    upload(event.dataTransfer.files[0]);
+    if (event.dataTransfer.files.length) upload(event.dataTransfer.files[0]);
   };
-  byId("file").onchange = ({ target }) => target.files.length && upload(target.files[0]);
+  byId("choose").onclick = () => byId("file").click();
+  byId("file").onchange = ({ target }) => {
+    if (target.files.length) upload(target.files[0]);
+    target.value = ""; // So that the same file, corrected, can be chosen again.
+  };
   onSubmit(byId("reading-form"), () => upload(chosenFile));
-  byId("example").onclick = () => mayReplace(EXAMPLE.dataset) && step.run(async (send) =>
-    show(await send({ method: "POST", path: "v1/theory/sample", json: EXAMPLE })));
-  byId("datasets").onchange = ({ target }) => target.value && step.run(async (send) =>
-    show(await send({ path: `v1/datasets/${target.value}` })));
-  return step.run(() => offerStored());
+  byId("example").onclick = () => mayReplace(SAMPLE.dataset) && showWithoutFile(drawMixture);
+  byId("datasets").onchange = ({ target }) => target.value &&
+    showWithoutFile((send) => send({ path: `v1/datasets/${target.value}` }));
+  step.run(() => offerStored());
 }

@@ -11,6 +11,7 @@ export function element(tag, properties = {}, ...children) {
 export function shown(value) {
   if (value === null || value === undefined) return "–";
   if (Array.isArray(value)) return value.map(shown).join(", ") || "none";
+  if (value === "\t") return "tab";
   if (typeof value !== "number" || Number.isInteger(value)) return String(value);
   const size = Math.abs(value);
   if (size < 1e-4) return value.toExponential(2);
@@ -34,9 +35,9 @@ export function facts(pairs) {
     element("div", {}, element("dt", {}, name), element("dd", {}, shown(value)))));
 }
 
-/** The fields of a reply, under their names with spaces. */
-export const fieldFacts = (fields) =>
-  facts(Object.entries(fields).map(([name, value]) => [name.replaceAll("_", " "), value]));
+/** The fields of a reply, under the `labels` given or their names with spaces. */
+export const fieldFacts = (fields, labels = {}) =>
+  facts(Object.entries(fields).map(([name, value]) => [labels[name] ?? name.replaceAll("_", " "), value]));
 
 export function warnings(notices) {
   return notices.length > 0 && element("ul", { className: "warnings", ariaLabel: "Warnings" },

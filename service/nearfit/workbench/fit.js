@@ -8,12 +8,14 @@ import { Step } from "./step.js";
 const POLL_MILLISECONDS = 200;
 const step = new Step("fit");
 const form = byId("fit-form");
-const { target, kind, task, k, missing, model } = form.elements;
+const { target, kind, task, k, ridge, missing, standardize, live, model } = form.elements;
 const boxes = () => [...byId("features").querySelectorAll("input")];
+const numberOrWord = (text) => Number.isNaN(Number(text)) ? text : Number(text);
 let dataset = null;
 
 function keepConsistent() {
   k.parentNode.hidden = k.disabled = kind.value !== "knn";
+  ridge.parentNode.hidden = ridge.disabled = kind.value === "knn";
   for (const box of boxes()) box.disabled = box.value === target.value;
 }
 
@@ -24,7 +26,7 @@ export function offerFit(chosen) {
   // Text that differs in most rows is a label for the row, and teaches a model nothing.
   byId("features").replaceChildren(...dataset.columns.map(({ name, type, n_distinct }) => {
     const checked = !(type === "text" && n_distinct > dataset.n_rows / 2);
-    return element("label", {}, element("input", { type: "checkbox", value: name, checked }), name);
+    return element("label", { className: "tick" }, element("input", { type: "checkbox", value: name, checked }), name);
   }));
   model.value = dataset.name;
   keepConsistent();
@@ -40,16 +42,22 @@ function request() {
     features: boxes().filter((box) => box.checked && !box.disabled).map((box) => box.value),
     missing: missing.value,
     ...(task.value && { task: task.value }),
-    ...(kind.value === "knn" && { k: /^\d+$/.test(k.value) ? Number(k.value) : k.value }),
+    ...(!k.disabled && k.value && { k: numberOrWord(k.value) }),
+    ...(!ridge.disabled && ridge.value && { ridge: numberOrWord(ridge.value) }),
+    ...(standardize.checked && { standardize: true }),
+    ...(!live.checked && { live: false }),
   };
 }
 
-async function resultOf(job) {
+async function resultOf(job, send) {
   const path = `v1/jobs/${job.id}`;
   const [bar, cancel] = [form.querySelector("progress"), byId("cancel")];
-  cancel.onclick = () => sendUnseen({ method: "DELETE", path });
+  // The job may have ended meanwhile. The next poll tells either way.
+  cancel.onclick = () => sendUnseen({ method: "DELETE", path }).catch(() => {});
   bar.hidden = cancel.hidden = false;
+  bar.value = job.progress;
   try {
+    job = await send({ path });
     while (job.state === "queued" || job.state === "running") {
       bar.value = job.progress;
       await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
@@ -63,9 +71,10 @@ async function resultOf(job) {
 }
 
 form.onchange = keepConsistent;
-onSubmit(form, () => step.run(async (send) => {
+// A double click is one fit, not two versions.
+onSubmit(form, () => step.isBusy || step.run(async (send) => {
   const headers = { Prefer: "respond-async" };
-  const fitted = await resultOf(await send({ method: "POST", path: "v1/models", json: request(), headers }));
-  await openModel(`${fitted.name}@${fitted.version}`);
-  byId("model-title").focus();
+  const job = await send({ method: "POST", path: "v1/models", json: request(), headers });
+  const fitted = await resultOf(job, send);
+  openModel(`${fitted.name}@${fitted.version}`, { focus: true });
 }));

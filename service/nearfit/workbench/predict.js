@@ -1,5 +1,6 @@
 // Step 4: predict one row, with its interval or its neighbours.
 
+import { send as sendUnseen } from "./api.js";
 import { byId, element, facts, offer, onSubmit, shown, table, warnings } from "./dom.js";
 import { Step } from "./step.js";
 
@@ -11,6 +12,24 @@ function inputFor({ type, levels, nullable }) {
   if (choices) return offer(element("select"), nullable ? [...choices, ""] : choices);
   const isNumeric = type === "number" || type === "integer";
   return element("input", { type: isNumeric ? "number" : "text", step: "any", required: !nullable });
+}
+
+function typicalValue({ type, mean, commonest, latest }) {
+  if (mean == null) return commonest?.[0]?.value ?? latest;
+  return type === "integer" ? Math.round(mean) : Number(mean.toPrecision(4));
+}
+
+/** So that trying a prediction takes one press. Without the dataset, the form stays blank. */
+async function fillTypical(model, features, inputs) {
+  const dataset = await sendUnseen({ path: `v1/datasets/${model.dataset}` }).catch(() => null);
+  const columns = new Map(dataset?.columns.map((column) => [column.name, column]));
+  features.forEach(({ name }, at) => {
+    const [input, value] = [inputs[at], typicalValue(columns.get(name) ?? {})];
+    const accepts = input.options
+      ? [...input.options].some((option) => option.value === String(value))
+      : input.value === "";
+    if (value != null && accepts) input.value = value;
+  });
 }
 
 function valueOf(input) {
@@ -52,5 +71,8 @@ export function offerPrediction(model, { features }) {
     const path = `v1/models/${model.name}@${model.version}/predict`;
     show(await send({ method: "POST", path, json }), model);
   }));
-  step.run(() => step.show());
+  step.run(() => {
+    step.show();
+    return fillTypical(model, features, inputs);
+  });
 }

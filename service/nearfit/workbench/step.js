@@ -5,6 +5,22 @@ import { byId, element } from "./dom.js";
 
 class Superseded extends Error {}
 
+function command(request) {
+  const text = element("pre", {}, asCurl(request));
+  const copy = element("button", { type: "button", className: "quiet" }, "Copy");
+  copy.onclick = async () => {
+    try {
+      await navigator.clipboard.writeText(text.textContent);
+      copy.textContent = "Copied";
+      setTimeout(() => { copy.textContent = "Copy"; }, 2000);
+    } catch {
+      // Over plain HTTP a browser lends its clipboard only to localhost.
+      getSelection().selectAllChildren(text);
+    }
+  };
+  return element("div", { className: "command" }, text, copy);
+}
+
 export class Step {
   #runs = 0;
 
@@ -14,6 +30,10 @@ export class Step {
 
   #part(name) {
     return this.section.querySelector(`.${name}`);
+  }
+
+  get isBusy() {
+    return this.section.ariaBusy === "true";
   }
 
   show(...children) {
@@ -26,7 +46,7 @@ export class Step {
     const commands = element("details", { open: true }, element("summary", {}, "With curl"));
     const sendShown = (request) => send(request).finally(() => {
       if (run !== this.#runs) throw new Superseded();
-      commands.append(element("pre", {}, asCurl(request)));
+      commands.append(command(request));
       this.#part("commands").replaceChildren(commands);
     });
     this.section.hidden = false;
@@ -36,7 +56,9 @@ export class Step {
     try {
       await work(sendShown);
     } catch (error) {
-      if (run === this.#runs) this.#part("problem").textContent = error.message;
+      if (run !== this.#runs) return;
+      this.#part("problem").textContent = error.message;
+      this.#part("problem").scrollIntoView({ block: "nearest" });
     }
     if (run === this.#runs) this.section.ariaBusy = false;
   }

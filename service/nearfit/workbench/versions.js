@@ -17,7 +17,7 @@ async function list(name, open) {
   });
   step.show(table(`Versions of ${name}`, ["Version", "Serving", "Kind", "Features", "Fitted"],
     versions.map(({ version, kind, features, created_at }) => [
-      button(`${name}@${version}`, () => open(`${name}@${version}`).then(() => byId("model-title").focus())),
+      button(`${name}@${version}`, () => open(`${name}@${version}`, { focus: true })),
       version === live
         ? element("strong", {}, "live")
         : button(`${version < live ? "Roll back to" : "Promote"} ${version}`, () => makeLive(version)),
