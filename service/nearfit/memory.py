@@ -109,7 +109,7 @@ class Memory:
             raise OutOfRoom(
                 "memory_budget",
                 f"This needs {_mib(needed)} of memory, and the budget is {_mib(self.budget)}{held}."
-                f" Send less at once, {delete}or raise NEARFIT_MEMORY_BUDGET_BYTES.",
+                f" Use fewer rows or columns, {delete}or raise NEARFIT_MEMORY_BUDGET_BYTES.",
                 limit=self.budget,
                 setting="NEARFIT_MEMORY_BUDGET_BYTES",
             )

@@ -145,4 +145,4 @@ def test_a_fit_survives_a_worker_killed_halfway(dask, clustered, one_machine_fit
 def test_what_needs_all_the_rows_is_refused(request, large, where):
     reply = request.getfixturevalue(where).try_fit("near", "large", "y", "knn", k=3)
     assert (reply.status_code, reply.json()["code"]) == (507, "memory_budget")
-    assert "in memory at once" in reply.json()["detail"]
+    assert "Use fewer rows or columns" in reply.json()["detail"]

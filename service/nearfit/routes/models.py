@@ -4,11 +4,11 @@ from functools import partial
 from typing import Annotated
 
 import orjson
-from fastapi import Body, Query, Response
+from fastapi import Body, Path, Query, Response
 
 from nearfit.operations.fit import plan_fit
 from nearfit.operations.inspect import k_curve, signature_of
-from nearfit.schemas.common import LARGEST_WHOLE
+from nearfit.schemas.common import LARGEST_WHOLE, REFERENCE_PATTERN
 from nearfit.schemas.fits import AnyFit
 from nearfit.schemas.models import KCurve, Model, ModelPage, Promotion, Signature
 from nearfit.web.call import Call
@@ -24,6 +24,7 @@ _PRICE = {"name": "price", "dataset": "homes", "target": "price"}
 _FITS = examples(
     linear=_PRICE | {"kind": "linear"},
     knn=_PRICE | {"name": "nearby", "kind": "knn", "k": 3, "standardize": True},
+    after_theory_sample={"name": "mixture", "dataset": "mixture", "target": "y", "kind": "knn"},
 )
 
 
@@ -72,7 +73,7 @@ async def promote_version(call: Call, name: ModelName, request: Promotion) -> Re
 @routes.get("/{model}/k-curve", response_model=KCurve)
 async def get_k_curve(
     call: Call,
-    model: ModelReference,
+    model: Annotated[str, Path(pattern=REFERENCE_PATTERN, openapi_examples=examples(knn="nearby"))],
     max_k: Annotated[int, Query(ge=1, le=LARGEST_WHOLE)] = 50,
 ) -> Response:
     """The training and leave-one-out error of every k, for a kNN model."""

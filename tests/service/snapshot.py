@@ -1,0 +1,121 @@
+"""Record what a release promises: its interface, and a store in its format."""
+
+import json
+import shutil
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import polars as pl
+import typer.main
+
+import nearfit
+import nearfit_core
+from nearfit.cli import main
+from nearfit.store.schema import FORMAT_VERSION
+from tests.api import ASYNC, ok, serving
+from tests.data import HOMES
+
+RELEASED, STORES = Path(__file__).with_name("released"), Path(__file__).with_name("stores")
+FEATURES = ["area", "age", "district"]
+BASES = {
+    "area": {"kind": "polynomial", "degree": 2},
+    "age": {"kind": "spline", "df": 3},
+    "rooms": {"kind": "log"},
+}
+INTERVAL, NEIGHBORS = {"interval": 0.9}, {"neighbors": True}
+# For each model: its fit, and what its predictions ask for.
+MODELS = {
+    "linear": ({"target": "price"}, INTERVAL),
+    "bases": (
+        {"target": "price", "features": [*BASES, "district"], "basis": BASES}
+        | {"interactions": [["rooms", "district"]]},
+        INTERVAL,
+    ),
+    "aliased": ({"target": "price", "features": ["area", "twice"], "intercept": False}, INTERVAL),
+    "weighted": ({"target": "price", "weights": "rooms", "log_target": True}, {}),
+    "imputed": (
+        {"target": "price", "features": ["garden", "listed", "sold_fast", "rooms"]}
+        | {"missing": "impute", "categorical": ["rooms"]},
+        INTERVAL,
+    ),
+    "outputs": ({"target": ["price", "rooms"]}, {}),
+    "ridge": ({"target": "price", "ridge": "auto", "standardize": True}, INTERVAL),
+    "indicators": ({"target": "sold_fast"}, {}),
+    "logistic": ({"target": "sold_fast", "kind": "logistic"}, {}),
+    "multinomial": ({"target": "district", "kind": "logistic", "features": ["price"]}, {}),
+    "knn-number": ({"target": "price", "kind": "knn", "id": "label"}, INTERVAL | NEIGHBORS),
+    "knn-class": (
+        {"target": "sold_fast", "kind": "knn", "k": 4, "weighting": "distance"}
+        | {"standardize": True},
+        NEIGHBORS,
+    ),
+    "network-number": ({"target": "price", "kind": "network", "units": 3}, {}),
+    "network-class": (
+        {"target": "sold_fast", "kind": "network", "units": 3, "activation": "sigmoid"},
+        {},
+    ),
+}
+
+
+def public_names():
+    (serve,) = typer.main.get_command(main).commands.values()
+    return sorted(
+        [f"nearfit.{name}" for name in nearfit.__all__]
+        + [f"nearfit_core.{name}" for name in nearfit_core.__all__]
+        + [f"Settings.{name}" for name in nearfit.Settings.model_fields]
+        + [f"nearfit {serve.name} {flag}" for option in serve.params for flag in option.opts]
+    )
+
+
+def every_type():
+    homes = pl.read_csv(HOMES)
+    return homes.with_columns(
+        twice=2 * pl.col("area"),
+        garden=pl.when(pl.col("age") % 5 > 0).then(pl.col("area") / 3),
+        listed=pl.Series([datetime(2024, 1, 1) + timedelta(hours=77 * at) for at in range(60)]),
+        label=pl.format("Straße {}", pl.int_range(60)),
+    )
+
+
+def fill(api):
+    """Returns requests, each with the reply that it must always get."""
+    table = every_type()
+    api.upload("homes", table.head(40))
+    ok(api.append("homes", table.tail(20)))
+    rows = json.loads(table.head(4).with_columns(pl.col("age") + 0.5).write_json())
+    requests = [{"method": "GET", "url": f"/v1/datasets/homes{end}"} for end in ("", "/rows")]
+    for name, (fit, asked) in MODELS.items():
+        api.fit(name, "homes", **{"features": FEATURES} | fit)
+        predict = {"url": f"/v1/models/{name}/predict", "json": {"rows": rows, **asked}}
+        requests.append({"method": "POST", **predict})
+        requests += [
+            {"method": "GET", "url": f"/v1/models/{name}{end}"} for end in ("", "/signature")
+        ]
+
+    api.finished(ok(api.try_fit("linear", "homes", "price", headers=ASYNC, features=["area"])))
+    ok(api.put("/v1/models/linear/live", json={"version": 1}))
+    requests.append({"method": "GET", "url": "/v1/models/linear/versions"})
+    return [{"request": request, "reply": ok(api.request(**request))} for request in requests]
+
+
+def write(path, value):
+    text = json.dumps(value, indent=1, ensure_ascii=False)
+    path.write_text(text + "\n", encoding="utf-8")
+
+
+def record():
+    with serving() as api:
+        write(RELEASED / "openapi.json", ok(api.get("/openapi.json")))
+    write(RELEASED / "names.json", public_names())
+    if (folder := STORES / f"format_{FORMAT_VERSION}").exists():
+        return
+    try:
+        with serving(data_dir=folder) as api:
+            write(folder / "replies.json", fill(api))
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+
+
+if __name__ == "__main__":
+    record()

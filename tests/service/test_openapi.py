@@ -1,0 +1,104 @@
+"""The OpenAPI document is true: its examples work, and no request gets a reply outside it."""
+
+import os
+
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from schemathesis import checks
+from schemathesis.specs.openapi import checks as openapi_checks
+
+from nearfit.app import create_app
+from nearfit.settings import Settings
+from tests.api import serving
+from tests.data import HOMES
+
+_app = create_app(Settings(memory=True))
+DOCUMENT = _app.openapi()
+_app.close()
+ROUTES = [(method, path) for path, methods in DOCUMENT["paths"].items() for method in methods]
+CHECKS = [
+    checks.not_a_server_error,
+    openapi_checks.status_code_conformance,
+    openapi_checks.content_type_conformance,
+    openapi_checks.response_schema_conformance,
+]
+FIRST_STEPS = [
+    ("put", "/v1/datasets/{name}"),
+    ("post", "/v1/theory/sample"),
+    ("post", "/v1/models"),
+]
+
+
+def examples_in(part):
+    """What the documentation page fills in."""
+    schema = part["schema"]
+    if "$ref" in schema:
+        schema = DOCUMENT["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
+    named = [example["value"] for example in part.get("examples", {}).values()]
+    return named or ([part["example"]] if "example" in part else schema.get("examples", []))
+
+
+def click(api, method, path):
+    """Yields the reply to each example of a route."""
+    operation, values = DOCUMENT["paths"][path][method], {"path": {}, "query": {}}
+    for parameter in operation.get("parameters", []):
+        if parameter.get("required"):
+            values[parameter["in"]][parameter["name"]] = examples_in(parameter)[0]
+    request = {"method": method, "url": path.format(**values["path"]), "params": values["query"]}
+    if "requestBody" not in operation:
+        yield api.request(**request)
+    for at, (media_type, content) in enumerate(
+        operation.get("requestBody", {}).get("content", {}).items()
+    ):
+        assert at or examples_in(content), "The page opens on the first media type."
+        for example in examples_in(content):
+            body = {"content" if isinstance(example, str) else "json": example}
+            yield api.request(**request, **body, headers={"content-type": media_type})
+
+
+@pytest.mark.parametrize(("method", "path"), [r for r in ROUTES if "/jobs/" not in r[1]])
+def test_the_examples_work_when_clicked(method, path):
+    with serving() as api:
+        for route in [*FIRST_STEPS, (method, path)]:
+            for reply in click(api, *route):
+                assert reply.is_success, reply.text
+
+
+@pytest.fixture(scope="module")
+def bounded():
+    with serving(max_work_seconds=0.5, memory_budget_bytes=2**29) as api:
+        yield api
+
+
+@pytest.fixture(scope="module")
+def operations():
+    return schemathesis.openapi.from_dict(DOCUMENT)
+
+
+@pytest.mark.parametrize(("method", "path"), ROUTES)
+def test_generated_requests_get_documented_replies(bounded, operations, method, path):
+    bounded.upload("homes", HOMES)
+    bounded.fit("price", "homes", "price", features=["area", "age"])
+    operation = operations[path][method]
+    modes = [operation.as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
+
+    @settings(
+        max_examples=int(os.environ.get("FUZZ_EXAMPLES", 25)),
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(st.one_of(modes), st.booleans())
+    def holds(case, names_what_exists):
+        if names_what_exists:
+            existing = {"name": "homes" if "datasets" in path else "price", "model": "price"}
+            for part, names in [
+                (case.path_parameters, existing),
+                (case.body, {"dataset": "homes", "target": "price"}),
+            ]:
+                if isinstance(part, dict):
+                    part.update({key: names[key] for key in names.keys() & part.keys()})
+        case.call_and_validate(str(bounded.base_url), checks=CHECKS)
+
+    holds()
