@@ -1,0 +1,1 @@
+"""nearfit against its peers. Run `scripts/benchmark`."""

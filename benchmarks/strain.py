@@ -1,0 +1,113 @@
+"""A durable server under strain: latency beside heavy work, and memory over time."""
+
+import http.client
+import json
+import multiprocessing
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+import psutil
+
+from benchmarks import problems
+from benchmarks.measure import Row, Work, peak_megabytes, reset_peak
+from benchmarks.peer_server import SERVED
+from benchmarks.serving import PREDICT, json_rows, large_csv, serve_a_model
+from benchmarks.wire import JSON, KEY, Peer, arrow_of, nearfit_server
+from nearfit.settings import Settings
+
+WINDOW_SECONDS, PAUSE_SECONDS, WINDOWS = 4, 0.002, 3
+
+
+def _latencies(port: int) -> list[float]:
+    """Milliseconds for each one-row prediction of a client that pauses between them."""
+    connection, body = http.client.HTTPConnection("127.0.0.1", port), json_rows(SERVED.queries[:1])
+    headers = {"authorization": f"Bearer {KEY}", "content-type": JSON}
+    found, end = [], time.perf_counter() + WINDOW_SECONDS
+    while (started := time.perf_counter()) < end:
+        connection.request("POST", PREDICT, body, headers)
+        reply = connection.getresponse()
+        assert reply.read() and reply.status == 200
+        found.append(1000 * (time.perf_counter() - started))
+        time.sleep(PAUSE_SECONDS)
+    return found
+
+
+def latency() -> Iterator[Row]:
+    wide, csv = problems.gaussian(10**6, 100), large_csv()
+    n_rows = int(Settings().max_json_bytes / len(json_rows(SERVED.queries)) * 9990)
+    batch = json_rows(np.resize(SERVED.queries, (n_rows, 20)))
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        nearfit_server("--data-dir", folder) as ours,
+        # A process of its own, so that the sender of the heavy work cannot hold it up.
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as prober,
+    ):
+        serve_a_model(ours)
+        ours.upload("wide", arrow_of(wide.x, y=wide.y))
+
+        def beside(work: Work) -> list[float]:
+            probe = prober.submit(_latencies, ours.port)
+            while not probe.done():
+                work()
+            return probe.result()
+
+        for name, work, limit in [
+            (f"fits of {wide.name}", partial(ours.fit, "wide", "linear"), 5),
+            (
+                "CSV uploads of 1,000,000 × 20",
+                partial(ours.send, "PUT", "/v1/datasets/t", csv, "text/csv"),
+                5,
+            ),
+            ("JSON batches of 16 MiB", partial(ours.send, "POST", PREDICT, batch), None),
+        ]:
+            idle, busy = [], []
+            for _ in range(WINDOWS):
+                idle += beside(partial(time.sleep, 0.1))
+                busy += beside(work)
+            p99 = np.quantile(busy, 0.99), np.quantile(idle, 0.99)
+            label = f"one-row p99 during {name} (worst {max(busy):.0f} ms)"
+            yield Row(label, p99[0], "idle", p99[1], at_most=limit, unit="ms")
+
+
+def cycles() -> Iterator[Row]:
+    table, sizes = arrow_of(SERVED.x[:2000], y=SERVED.y[:2000]), []
+    with tempfile.TemporaryDirectory() as folder, nearfit_server("--data-dir", folder) as ours:
+        for cycle in range(1100):
+            name = f"t{cycle}"
+            ours.upload(name, table)
+            ours.fit(name, **({"kind": "knn", "k": 5} if cycle % 2 else {"kind": "linear"}))
+            ours.send("DELETE", f"/v1/models/{name}")
+            ours.send("DELETE", f"/v1/datasets/{name}")
+            sizes.append(psutil.Process(ours.pid).memory_info().rss / 1e6)
+    work = "the server after 1,000 more cycles of upload, fit and delete"
+    yield Row(work, sizes[-1], "after 100", sizes[99], at_most=1.1, unit="MB")
+
+
+def uploads_at_once() -> Iterator[Row]:
+    csv, budget = large_csv(), 2 * 10**9
+    limits = {"memory_budget_bytes": budget, "max_table_bytes": len(csv)}
+
+    def upload(ours: Peer, number: int) -> str:
+        try:
+            ours.send("PUT", f"/v1/datasets/t{number}", csv, "text/csv")
+        except AssertionError as refusal:
+            return json.loads(refusal.args[0])["code"]
+        except ConnectionError:  # Refused before the body was sent.
+            return "memory_busy"
+        return "stored"
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        nearfit_server("--data-dir", folder, **limits) as ours,
+        ThreadPoolExecutor(8) as clients,
+    ):
+        before = reset_peak(ours.pid)
+        outcomes = list(clients.map(partial(upload, ours), range(8)))
+        assert {"stored"} <= set(outcomes) <= {"stored", "memory_busy"}, outcomes
+        growth = peak_megabytes(ours.pid) - before
+    work = f"8 uploads at once, each at a limit of {len(csv) / 1e6:.0f} MB"
+    yield Row(work, growth, "the budget", budget / 1e6, at_most=1, unit="MB")
