@@ -91,7 +91,9 @@ def _to_the_same_error(activation: str, peers_activation: str) -> Row:
 
     def with_mlp(solver: str, iterations: int) -> float:
         options = {"solver": solver, "max_iter": iterations, "tol": 1e-7, "random_state": 0}
-        mlp = MLPRegressor((32,), activation=peers_activation, alpha=0.01, **options).fit(x, y)
+        mlp = MLPRegressor(
+            hidden_layer_sizes=(32,), activation=peers_activation, alpha=0.01, **options
+        ).fit(x, y)
         return error(mlp.predict(queries) * problem.y.std() + problem.y.mean())
 
     ours = as_served(lambda: error(problem.fit_and_predict(Network(activation))))

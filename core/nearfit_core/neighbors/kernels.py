@@ -11,18 +11,21 @@ Indices in hot loops are unsigned, because numba's check for negative ones preve
 
 import numba
 import numpy as np
-import scipy.linalg  # noqa: F401  (np.dot below calls its BLAS, which must be loaded to be pinned)
 from numba import int64, uint64
 
 from nearfit_core.arrays import AnyArray, FloatArray, IntArray
 from nearfit_core.compiled import inlined, kernel, reads
+from nearfit_core.neighbors.lanes import (
+    BLOCK_QUERIES,
+    BLOCK_SITES,
+    LANES,
+    measure_block,
+    multiply_block,
+)
 from nearfit_core.neighbors.masks import RUN, at_most, count_bits, first_bits, lowest_bit
 
 # Offsets [m + 1] into sites and squared distances, the k-th of those [m], and the work counted.
 Lists = tuple[IntArray, IntArray, FloatArray, FloatArray, int]
-
-# Leaves are measured in whole multiples of this, so a tree pads its points by as many.
-LANES = 16
 
 _FLOATS, _INTEGERS, _MATRIX = reads(numba.float64), reads(int64), reads(numba.float64, 2)
 # Queries [m, p], scales, caps, counts, k, 1 + the tie slack, and the entries after which to stop.
@@ -99,7 +102,9 @@ def _keep_within(squares: FloatArray, sites: IntArray, start: int, end: int, bou
     return new_end
 
 
-@kernel(*_SEARCH, _MATRIX, _INTEGERS, reads(int64, 2), reads(numba.float64, 3), int64)
+@kernel(
+    *_SEARCH, reads(numba.float64, 3), _INTEGERS, reads(int64, 2), reads(numba.float64, 4), int64
+)
 def walk_tree(
     queries: FloatArray,
     scales: FloatArray,
@@ -110,52 +115,54 @@ def walk_tree(
     budget: int,
     points: FloatArray,
     order: IntArray,
-    ranges: IntArray,
+    leaves: IntArray,
     boxes: FloatArray,
     largest_leaf: int,
 ) -> Lists:
-    """Depth first, nearer child first. Rounding is monotonic, so no box is beyond its points."""
-    p, first_leaf, room = uint64(len(scales)), len(ranges) // 2, len(order) + RUN
+    """Depth first, four levels at a step. Rounding is monotonic, so no box is beyond its points."""
+    n_leaves, room = len(leaves), len(order) + RUN
     offsets, kths = np.zeros(len(queries) + 1, np.int64), np.empty(len(queries))
     sites, squares = np.empty(budget + room, np.int64), np.empty(budget + room)
-    spare, sums = np.empty((2, room)), np.empty(largest_leaf + RUN)
-    stack, stack_squares = np.empty(64, np.int64), np.empty(64)
+    spare, sums = np.empty((2, room)), np.empty(largest_leaf + 2 * RUN)
+    stack, stack_squares = np.empty(16 * LANES, np.int64), np.empty(16 * LANES)
+    query = np.empty(len(scales))
+    # The made-up node 0 leads to the level from which whole steps reach the leaves.
+    top = 1 << (int64(lowest_bit(uint64(n_leaves))) % 4)
     done = end = work = 0
     while done < len(queries) and end <= budget:
+        for j in range(len(query)):
+            query[j] = queries[done, j]
         start, bound, kth = end, np.inf, np.inf
         due, settled = start + (1 if len(counts) else k), start
-        stack[0], stack_squares[0], depth = 1, 0.0, 1
+        stack[0], stack_squares[0], depth = 0, 0.0, uint64(1)
         while depth:
-            depth -= 1
-            node, near = stack[depth], stack_squares[depth]
-            while near <= bound and node < first_leaf:
-                left = right = 0.0
-                pair = uint64(2 * node)
-                for j in range(p):
-                    x, other = queries[uint64(done), j], pair + uint64(1)
-                    gap = max(boxes[pair, 0, j] - x, x - boxes[pair, 1, j], 0.0)
-                    left += _term(gap, scales[j], caps[j])
-                    gap = max(boxes[other, 0, j] - x, x - boxes[other, 1, j], 0.0)
-                    right += _term(gap, scales[j], caps[j])
-                node, near = 2 * node + (right < left), min(left, right)
-                stack[depth], stack_squares[depth] = node ^ 1, max(left, right)
-                depth += max(left, right) <= bound
-            if near > bound:
+            depth -= uint64(1)
+            node = stack[depth]
+            if stack_squares[depth] > bound:
                 continue
-            first, size = uint64(ranges[node, 0]), uint64(ranges[node, 1] - ranges[node, 0])
-            padded = (size + uint64(LANES - 1)) // uint64(LANES) * uint64(LANES)
-            for i in range(padded):
-                sums[i] = 0.0
-            for j in range(p):
-                x, scale, cap = queries[uint64(done), j], scales[j], caps[j]
-                for i in range(padded):
-                    sums[i] += _term(points[j, first + i] - x, scale, cap)
-            work += int64(size)
-            for run in range(0, int64(size), RUN):
-                within = at_most(sums, run, bound) & first_bits(int64(size) - run)
+            if node < n_leaves:
+                measure_block(boxes, node, query, scales, caps, sums, 0)
+                nearest, count = (0, LANES) if node else (top, top)
+                least = sums[uint64(nearest)]
+                for lane in range(uint64(nearest), uint64(nearest + count)):
+                    nearest = int64(lane) if sums[lane] < least else nearest
+                    least = min(least, sums[lane])
+                # Off the stack come the nearest, its sibling, its cousins, and so on.
+                for kinship in range(count - 1, -1, -1):
+                    near = sums[uint64(nearest ^ kinship)]
+                    stack[depth], stack_squares[depth] = LANES * node + (nearest ^ kinship), near
+                    depth += uint64(near <= bound)
+                continue
+            first, last = leaves[uint64(node - n_leaves), 0], leaves[uint64(node - n_leaves), 1]
+            origin = first - first % LANES
+            for place in range(origin, last, LANES):
+                measure_block(points, place // LANES, query, scales, caps, sums, place - origin)
+            work += last - first
+            for run in range(first, last, RUN):
+                within = at_most(sums, run - origin, bound) & first_bits(last - run)
                 while within:
                     i = uint64(run) + lowest_bit(within)
-                    squares[uint64(end)], sites[uint64(end)] = sums[i], order[first + i]
+                    squares[uint64(end)], sites[uint64(end)] = sums[i - uint64(origin)], order[i]
                     end, within = end + 1, within & (within - uint64(1))
             if end >= due:
                 kth = _kth(squares, sites, start, end, counts, k, spare)
@@ -173,7 +180,7 @@ def walk_tree(
 @kernel(
     *(reads(numba.float32, 2), reads(numba.int32, 2), _FLOATS, _FLOATS),
     *(reads(numba.float32, 3), reads(numba.int32, 3), numba.float32, int64, _INTEGERS),
-    *(int64, numba.float64, int64, int64),
+    *(int64, numba.float64, int64),
 )
 def sift_tiles(
     queries: AnyArray,
@@ -188,55 +195,51 @@ def sift_tiles(
     k: int,
     stretch: float,
     capacity: int,
-    group: int,
 ) -> tuple[IntArray, IntArray, FloatArray]:
-    """Shortlist by rough distances, within kth · stretch + margin, `group` queries to a product.
+    """Shortlist by rough distances, within kth · stretch + margin.
 
-    Returns the sites [m, capacity], how many each query has (-1 if too many), and its bound.
+    `queries` is padded to whole blocks. Returns the sites [m, capacity], how many each query has
+    (-1 if too many), and its bound.
     """
-    m, width = len(queries), tiles.shape[2]
+    m = len(norms)
     sites, squares = np.empty(m * capacity, np.int64), np.empty(m * capacity + RUN)
     sizes, due, bounds = np.zeros(m, np.int64), np.full(m, k), np.full(m, np.inf)
     limits, spare = np.full(m, np.inf, np.float32), np.empty((2, capacity + RUN))
-    products = np.empty((group, width), np.float32)
-    scores = products.reshape(-1)
+    scores = np.empty(BLOCK_QUERIES * BLOCK_SITES, np.float32)
     for tile in range(len(tiles)):
-        n_here = min(width, n_sites - tile * width)
-        for first in range(0, m, group):
-            last = min(first + group, m)
-            np.dot(queries[first:last], tiles[tile], products[: last - first])
-            for j in range(uint64(query_codes.shape[1])):
-                for a in range(first, last):
-                    code, row = query_codes[a, j], uint64((a - first) * width)
-                    for i in range(uint64(width)):
+        listed = first_bits(n_sites - tile * BLOCK_SITES)
+        for first in range(0, m, BLOCK_QUERIES):
+            multiply_block(queries, first, tiles, tile, scores)
+            for a in range(uint64(first), uint64(min(first + BLOCK_QUERIES, m))):
+                row = (a - uint64(first)) * uint64(BLOCK_SITES)
+                for j in range(uint64(query_codes.shape[1])):
+                    code = query_codes[a, j]
+                    for i in range(uint64(BLOCK_SITES)):
                         scores[row + i] += mismatch * np.float32(tile_codes[tile, j, i] != code)
-            for run in range(0, n_here, RUN):
-                listed = first_bits(n_here - run)
-                for a in range(first, last):
-                    row = (a - first) * width + run
-                    within = at_most(scores, row, limits[uint64(a)]) & listed
-                    if not within:
-                        continue
-                    start, end = a * capacity, a * capacity + sizes[a]
-                    while within:
-                        i = int64(lowest_bit(within))
-                        squares[end] = scores[row + i] + norms[a]
-                        sites[end] = tile * width + run + i
-                        end, within = end + 1, within & (within - uint64(1))
-                    if end - start >= due[a]:
-                        kth = _kth(squares, sites, start, end, counts, k, spare)
-                        bounds[a] = max(kth, 0.0) * stretch + margins[a]
-                        end = _keep_within(squares, sites, start, end, bounds[a])
-                        due[a], limits[a] = (end - start) * 3 // 2, bounds[a] - norms[a]
-                    sizes[a] = end - start
-                    if max(sizes[a], due[a]) + RUN > capacity:
-                        sizes[a], limits[a] = -1, -np.inf
-    for a in range(m):
-        if sizes[a] > 0:
-            start, end = a * capacity, a * capacity + sizes[a]
+                within = at_most(scores, int64(row), limits[a]) & listed
+                if not within:
+                    continue
+                start = int64(a) * capacity
+                end = start + sizes[a]
+                while within:
+                    i = lowest_bit(within)
+                    squares[end] = scores[row + i] + norms[a]
+                    sites[end] = tile * BLOCK_SITES + int64(i)
+                    end, within = end + 1, within & (within - uint64(1))
+                if end - start >= due[a]:
+                    kth = _kth(squares, sites, start, end, counts, k, spare)
+                    bounds[a] = max(kth, 0.0) * stretch + margins[a]
+                    end = _keep_within(squares, sites, start, end, bounds[a])
+                    due[a], limits[a] = (end - start) * 3 // 2, bounds[a] - norms[a]
+                sizes[a] = end - start
+                if max(sizes[a], due[a]) + RUN > capacity:
+                    sizes[a], limits[a] = -1, -np.inf
+    for b in range(m):
+        if sizes[b] > 0:
+            start, end = b * capacity, b * capacity + sizes[b]
             kth = _kth(squares, sites, start, end, counts, k, spare)
-            bounds[a] = max(kth, 0.0) * stretch + margins[a]
-            sizes[a] = _keep_within(squares, sites, start, end, bounds[a]) - start
+            bounds[b] = max(kth, 0.0) * stretch + margins[b]
+            sizes[b] = _keep_within(squares, sites, start, end, bounds[b]) - start
     return sites.reshape(m, capacity), sizes, bounds
 
 
@@ -258,21 +261,25 @@ def measure_survivors(
     offsets, kths = np.zeros(len(queries) + 1, np.int64), np.empty(len(queries))
     sites, squares = np.empty(budget + n_sites, np.int64), np.empty(budget + n_sites + RUN)
     spare = np.empty((2, n_sites + RUN))
+    # A column at a time for all the queries, so that it is fetched from memory once.
+    measured = np.zeros((len(queries), max(sizes.max(), 0)))
+    for j in range(len(scales)):
+        scale, cap, column = scales[j], caps[j], points[j]
+        for a in range(len(queries)):
+            x = queries[a, j]
+            for place in range(sizes[a]):
+                measured[a, place] += _term(column[uint64(survivors[a, place])] - x, scale, cap)
     done = end = work = 0
     while done < len(queries) and end <= budget:
         start, takes_all = end, sizes[done] < 0
         first, size = uint64(start), uint64(n_sites if takes_all else sizes[done])
         for i in range(size):
             sites[first + i] = int64(i) if takes_all else survivors[done, i]
-            squares[first + i] = 0.0
-        for j in range(len(scales)):
+            squares[first + i] = 0.0 if takes_all else measured[done, i]
+        for j in range(len(scales) if takes_all else 0):
             x, scale, cap, column = queries[done, j], scales[j], caps[j], points[j]
-            if takes_all:
-                for i in range(size):
-                    squares[first + i] += _term(column[i] - x, scale, cap)
-            else:
-                for i in range(first, first + size):
-                    squares[i] += _term(column[uint64(sites[i])] - x, scale, cap)
+            for i in range(size):
+                squares[first + i] += _term(column[i] - x, scale, cap)
         kths[done] = _kth(squares, sites, start, start + int64(size), counts, k, spare)
         end = _keep_within(squares, sites, start, start + int64(size), kths[done] * stretch)
         work += n_sites if takes_all else 0

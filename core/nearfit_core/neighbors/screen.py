@@ -26,22 +26,18 @@ from functools import partial
 
 import numba
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
 from numba import uint64
 
 from nearfit_core.arrays import AnyArray, FloatArray, IntArray
 from nearfit_core.compiled import kernel, reads, writes
 from nearfit_core.neighbors.engine import Found
 from nearfit_core.neighbors.kernels import measure_survivors, sift_tiles
+from nearfit_core.neighbors.lanes import BLOCK_QUERIES, BLOCK_SITES, aligned_zeros
 from nearfit_core.neighbors.masks import RUN
 from nearfit_core.neighbors.metric import TIE_SLACK, Metric
 from nearfit_core.neighbors.sites import spread_sample
 from nearfit_core.parallel import map_in_order, spans
 
-# With AVX-512, OpenBLAS does a product of up to a million multiplications without first copying
-# its operands, which is a quarter quicker. Elsewhere, larger products hide the copying.
-TILE, LARGEST_PRODUCT = (64, 10**6) if get_host_cpu_features().get("avx512bw") else (512, 10**9)
-FEWEST_GROUPED, MOST_GROUPED = 12, 256
 CLIP = 2.0**40
 TRUSTED = 2.0**70
 UNDERFLOW = 2.0**-100
@@ -105,23 +101,23 @@ class Screen:
         self._mismatch = mismatch / typical
         self._frame = (self._numbers, np.ascontiguousarray(centre), scales, 1 / math.sqrt(typical))
 
-        group = LARGEST_PRODUCT // (TILE * (len(self._numbers) + 1))
-        self._group = MOST_GROUPED if group < FEWEST_GROUPED else min(group // 6 * 6, MOST_GROUPED)
-
-        n_tiles = -(-n_sites // TILE)
-        self._tiles = np.zeros((n_tiles, len(self._numbers) + 1, TILE), np.float32)
+        n_tiles = -(-n_sites // BLOCK_SITES)
+        self._tiles = aligned_zeros((n_tiles, len(self._numbers) + 1, BLOCK_SITES), np.float32)
         fill = partial(_fill_tiles, points, *self._frame, self._tiles)
-        runs = spans(n_tiles, (1 << 20) // (TILE * len(points)))
+        runs = spans(n_tiles, (1 << 20) // (BLOCK_SITES * len(points)))
         map_in_order(lambda run: fill(run.start, run.stop), runs)
-        codes = np.zeros((len(self._categories), n_tiles * TILE), np.int32)
+        codes = np.zeros((len(self._categories), n_tiles * BLOCK_SITES), np.int32)
         codes[:, :n_sites] = points[self._categories]
-        self._codes = codes.reshape(len(codes), n_tiles, TILE).transpose(1, 0, 2).copy()
+        self._codes = codes.reshape(len(codes), n_tiles, BLOCK_SITES).transpose(1, 0, 2).copy()
 
     def search(self, queries: FloatArray, k: int, budget: int) -> Found:
         metric, n_sites = self._metric, self._points.shape[1]
         tile = np.empty((1, len(self._numbers) + 1, len(queries)), np.float32)
         norms = _fill_tiles(np.ascontiguousarray(queries.T), *self._frame, tile, 0, 1)
-        factors = np.multiply(tile[0].T, -2, order="C")
+        factors = np.zeros(
+            (len(queries) + -len(queries) % BLOCK_QUERIES, tile.shape[1]), np.float32
+        )
+        np.multiply(tile[0].T, -2, out=factors[: len(queries)])
         factors[:, -1] = 1
         codes = queries.take(self._categories, axis=1).astype(np.int32)
         survivors, sizes, bounds = sift_tiles(
@@ -132,7 +128,6 @@ class Screen:
             *(self._tiles, self._codes, self._mismatch, n_sites, self._counts, k),
             1 + 2.2 * self._error,
             min(4 * k + 1000, 2 * n_sites) + RUN,
-            min(len(queries), self._group),
         )
         sizes[np.maximum(bounds, norms) >= TRUSTED] = -1
         search = (queries, metric.scales, metric.caps, self._counts, k, 1 + TIE_SLACK, budget)
@@ -144,7 +139,7 @@ class Screen:
     @staticmethod
     def least_seconds(p: int, n_sites: int, k: float) -> float:
         """For a query in a large batch, if the screen rules out all it should."""
-        return (n_sites * (0.1 + 0.018 * p) + k * (300 + 2 * p)) * 1e-9
+        return (n_sites * (0.1 + 0.015 * p) + k * (300 + 2 * p)) * 1e-9
 
     def seconds(self, n_scanned: float, k: float, n_queries: int) -> float:
         p, n_sites = self._points.shape

@@ -1,7 +1,8 @@
 """A kd-tree: quick where the rows have few dimensions, or lie near a surface that has.
 
 Node 1 is the root, and node i has the children 2i and 2i + 1. Each node owns a range of the
-reordered points, which are stored column by column so that a leaf is measured in vector steps.
+reordered points. Points and boxes are searched in blocks of 16, so block i of the boxes holds the
+descendants of node i four levels down.
 """
 
 import math
@@ -14,7 +15,8 @@ from numba import uint64
 from nearfit_core.arrays import AnyArray, FloatArray, IntArray
 from nearfit_core.compiled import inlined, kernel, reads, writes
 from nearfit_core.neighbors.engine import Found
-from nearfit_core.neighbors.kernels import LANES, walk_tree
+from nearfit_core.neighbors.kernels import walk_tree
+from nearfit_core.neighbors.lanes import LANES, aligned_zeros
 from nearfit_core.neighbors.metric import TIE_SLACK, Metric
 from nearfit_core.parallel import N_THREADS, map_in_order
 
@@ -135,6 +137,15 @@ def _find_leaves(x: FloatArray, columns: IntArray, splits: FloatArray) -> AnyArr
     return nodes
 
 
+def _in_blocks(array: FloatArray) -> FloatArray:
+    """[..., n] as [blocks, ..., LANES], padded with zeros."""
+    *others, n = array.shape
+    blocks, whole = aligned_zeros((n // LANES + 1, *others, LANES)), n - n % LANES
+    blocks[:-1] = np.moveaxis(array[..., :whole].reshape(*others, -1, LANES), -2, 0)
+    blocks[-1, ..., : n - whole] = array[..., whole:]
+    return blocks
+
+
 class Tree:
     most_queries = 4096
 
@@ -142,41 +153,42 @@ class Tree:
         self, points: FloatArray, counts: IntArray, metric: Metric, leaf_size: int | None = None
     ) -> None:
         p, n = points.shape
-        leaf_size = leaf_size or (32 if p <= 3 else 128)
+        leaf_size = leaf_size or (64 if p <= 3 else 128 if p <= 6 else 256)
         n_leaves = 1 << ((n - 1) // leaf_size).bit_length()
         self._counts, self._metric = counts, metric
-        self._points = np.empty((p, n + LANES))
-        self._points[:, :n], self._points[:, n:] = points, np.inf
         self._order = np.arange(n)
-        self._ranges = np.zeros((2 * n_leaves, 2), np.int64)
-        self._ranges[1, 1] = n
-        self._boxes = np.zeros((2 * n_leaves, 2, p))  # The least and greatest of each column.
         self._splits = np.zeros((n_leaves, 2))  # The column and the median.
-        self._build(n_leaves)
-        self._largest_leaf = int((self._ranges[n_leaves:, 1] - self._ranges[n_leaves:, 0]).max())
+        columns, ranges, boxes = self._build(points, n_leaves)
+        self._points, self._boxes = _in_blocks(columns), _in_blocks(boxes.transpose(2, 1, 0))
+        self._leaves = ranges[n_leaves:].copy()
+        self._largest_leaf = int(np.diff(self._leaves).max())
 
-    def _build(self, n_leaves: int) -> None:
-        n, boxes = len(self._order), self._boxes
-        tree = (self._points, self._order, self._ranges, boxes, self._splits)
+    def _build(self, points: FloatArray, n_leaves: int) -> tuple[FloatArray, IntArray, FloatArray]:
+        """The reordered points, and each node's range and box (its least, then greatest values)."""
+        p, n = points.shape
+        columns, ranges = points.copy(), np.zeros((2 * n_leaves, 2), np.int64)
+        boxes, ranges[1, 1] = np.zeros((2 * n_leaves, 2, p)), n
+        tree = (columns, self._order, ranges, boxes, self._splits)
         spare = (np.empty(n, np.uint32), np.empty(n))
         grow = partial(_grow, *tree, self._metric.scales, self._metric.caps, *spare)
         # Level by level, until there are enough subtrees to share out.
         level = 1
-        while self._points.size > CELLS_WORTH_THREADS and level < min(4 * N_THREADS, n_leaves):
+        while points.size > CELLS_WORTH_THREADS and level < min(4 * N_THREADS, n_leaves):
             map_in_order(partial(grow, 2 * level), range(level, 2 * level))
             level *= 2
         map_in_order(partial(grow, 2 * n_leaves), range(level, 2 * level))
         level = n_leaves
-        while level > 2:
+        while level > 1:
             left, right = boxes[level : 2 * level : 2], boxes[level + 1 : 2 * level : 2]
             np.minimum(left[:, 0], right[:, 0], out=boxes[level // 2 : level, 0])
             np.maximum(left[:, 1], right[:, 1], out=boxes[level // 2 : level, 1])
             level //= 2
+        return columns, ranges, boxes
 
     def search(self, queries: FloatArray, k: int, budget: int) -> Found:
         metric = self._metric
         search = (queries, metric.scales, metric.caps, self._counts, k, 1 + TIE_SLACK, budget)
-        tree = (self._points, self._order, self._ranges, self._boxes, self._largest_leaf)
+        tree = (self._points, self._order, self._leaves, self._boxes, self._largest_leaf)
         return Found(*walk_tree(*search, *tree))
 
     def arrange(self, x: FloatArray) -> IntArray:
@@ -185,11 +197,11 @@ class Tree:
 
     @staticmethod
     def scan_seconds(p: int, n_scanned: float, k: float) -> float:
-        return (200 + n_scanned * (0.8 + 0.3 * p) + 30 * k) * 1e-9
+        return (200 + n_scanned * (0.5 + 0.2 * p) + 30 * k) * 1e-9
 
     def seconds(self, n_scanned: float, k: float, n_queries: int) -> float:
-        return self.scan_seconds(len(self._points), n_scanned, k)
+        return self.scan_seconds(self._points.shape[1], n_scanned, k)
 
     def size_bytes(self) -> int:
-        arrays = (self._points, self._order, self._ranges, self._boxes, self._splits)
+        arrays = (self._points, self._order, self._leaves, self._boxes, self._splits)
         return sum(array.nbytes for array in arrays)
