@@ -4,6 +4,7 @@ import json
 import statistics
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -17,7 +18,7 @@ from benchmarks.measure import ROUNDS, Row, race
 from benchmarks.peer_server import SERVED
 from benchmarks.problems import Problem
 from benchmarks.wire import ARROW, Peer, arrow_of, nearfit_server, table_of
-from tests.servers import Process, answers, free_port
+from tests.servers import PROGRAMS, Process, answers, free_port
 
 USUAL, PREDICT = "FastAPI + scikit-learn", "/v1/models/served/predict"
 BATCHES = 10
@@ -141,14 +142,17 @@ def upload() -> Iterator[Row]:
 
 def start_up() -> Iterator[Row]:
     def start() -> None:
-        with nearfit_server("--memory"):  # It waits for /health/ready, then kills the server.
-            pass
+        port = free_port()
+        command = [PROGRAMS / "nearfit", "serve", "--port", port, "--data-dir", folder]
+        with Process(*command, stderr=subprocess.DEVNULL) as process:
+            process.wait_until(Peer(port, process.popen.pid).is_ready)
 
     imports = "import numpy, scipy, polars, fastapi, os; os._exit(0)"
     contestants = {
         "nearfit": start,
         "imports": partial(subprocess.check_call, [sys.executable, "-c", imports]),
     }
-    times = race(contestants, lambda _: None)
+    with tempfile.TemporaryDirectory() as folder:
+        times = race(contestants, lambda _: None)
     peer = "importing numpy, scipy, polars, fastapi"
     yield Row("from start to ready", times["nearfit"], peer, times["imports"], at_most=3)

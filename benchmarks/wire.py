@@ -6,7 +6,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -40,6 +40,11 @@ class Peer:
             connection.close()
         assert reply.status < 300, content
         return content
+
+    def is_ready(self) -> bool:
+        with suppress(ConnectionError, AssertionError):
+            return bool(self.send("GET", "/health/ready"))
+        return False
 
     def upload(self, name: str, arrow: bytes) -> None:
         self.send("PUT", f"/v1/datasets/{name}", arrow, ARROW)

@@ -1,8 +1,7 @@
 import pytest
+import scipy.linalg  # noqa: F401  (loads BLAS, so that it can be pinned)
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
-
-import nearfit_core  # noqa: F401  (loads BLAS, so that it can be pinned)
 
 pytest.register_assert_rewrite("tests.api")
 threadpool_limits(1, "blas")

@@ -92,7 +92,9 @@ class Frame:
     def reduce(
         self, summarise: Callable[["Frame"], Summary], merge: Callable[[Summary, Summary], Summary]
     ) -> Summary:
-        blocks = spans(self.n_rows, min(BLOCK_ROWS, BLOCK_CELLS // len(self.columns)))
+        count = len(spans(self.n_rows, min(BLOCK_ROWS, BLOCK_CELLS // len(self.columns))))
+        # An even count keeps no core idle at the end. It ignores the cores, so rounding repeats.
+        blocks = spans(self.n_rows, -(-self.n_rows // (count + count % 2 if count > 1 else 1)))
         return reduce_in_order(lambda rows: summarise(self.take(rows)), merge, blocks)
 
     def whole(self, purpose: str) -> "Frame":

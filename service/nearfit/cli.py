@@ -1,5 +1,6 @@
 """The `nearfit` command."""
 
+import gc
 import os
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
@@ -72,6 +73,9 @@ def serve(
         if not settings.allowed_hosts:
             os.environ["NEARFIT_ALLOWED_HOSTS"] = "localhost"
 
+    # For scipy's own copy of BLAS, which loads after the server has pinned numpy's.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    gc.disable()  # Collecting while modules load takes a fifth of the start. The server ends this.
     from nearfit import server  # Slow to import, and --help should not wait for it.
 
     try:

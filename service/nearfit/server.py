@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -20,6 +21,7 @@ from nearfit.logs import log_config
 from nearfit.metrics import SHARED_FOLDER_VARIABLE
 from nearfit.services import open_store
 from nearfit.settings import Settings
+from nearfit_core.deferred import scipy
 from nearfit_core.errors import NearfitError
 
 # How long other threads may keep the interpreter from the event loop. Python's own is 5 ms.
@@ -54,6 +56,7 @@ def run(settings: Settings) -> None:
         return uvicorn.run(app, **options)
     with _explained():  # Once, before the workers race to make or refuse the store.
         open_store(settings)[0].close()
+    gc.enable()
     with tempfile.TemporaryDirectory(prefix="nearfit-metrics-") as folder:
         os.environ[SHARED_FOLDER_VARIABLE] = folder
         return uvicorn.run(
@@ -70,6 +73,11 @@ def tuned_app() -> Application:
     sys.setswitchinterval(SWITCH_SECONDS)
     app = create_app()
     gc.freeze()  # Or every full collection would walk all that the imports made.
+    gc.enable()
+    # Once the port is open, so that no interval or spline is likely to wait for an import.
+    ahead = threading.Timer(1, scipy, ["interpolate"])
+    ahead.daemon = True
+    ahead.start()
     return app
 
 

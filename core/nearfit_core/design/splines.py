@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.interpolate import BSpline
 
 from nearfit_core.arrays import FloatArray
+from nearfit_core.deferred import scipy
 from nearfit_core.design.bases import Basis
 from nearfit_core.design.signature import Feature
 
@@ -50,9 +50,9 @@ class Spline(Basis):
         """
         knots = np.pad(self._position(np.array(self.knots)), 3, mode="edge")
         b_splines = np.eye(len(knots) - 4)[:, 1:]
-        curvature = BSpline(knots, b_splines, 3)([0.0, 1.0], nu=2)
+        curvature = scipy("interpolate").BSpline(knots, b_splines, 3)([0.0, 1.0], nu=2)
         rotation = np.linalg.qr(curvature.T, mode="complete").Q[:, 2:]
-        curves = BSpline(knots, np.pad(rotation, ((1, 0), (0, 0))), 3)
+        curves = scipy("interpolate").BSpline(knots, np.pad(rotation, ((1, 0), (0, 0))), 3)
         return curves, curves([0.0, 1.0], nu=1)
 
 

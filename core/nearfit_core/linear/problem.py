@@ -19,7 +19,7 @@ Sums = TypeVar("Sums", bound=tuple[FloatArray, ...])
 
 # A chunk stays in the processor's cache, yet has enough rows for BLAS to reach its speed.
 CHUNK_CELLS = 1 << 19
-LEAST_CHUNK_ROWS, MOST_CHUNK_ROWS = 1024, 8192
+LEAST_CHUNK_ROWS, MOST_CHUNK_ROWS = 2048, 8192
 
 
 def chunk_spans(n_rows: int, cells_per_row: int) -> list[slice]:

@@ -6,9 +6,9 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from nearfit_core.arrays import BoolArray, FloatArray
+from nearfit_core.deferred import scipy
 from nearfit_core.design.doubled import doubled
 from nearfit_core.design.terms import Design
 from nearfit_core.errors import Notice, count_of, quote_all
@@ -27,7 +27,8 @@ def defined(figure: float) -> float | None:
 def t_quantile(coverage: float, df: float) -> float:
     """The half-width of a central interval; the normal's at infinite `df`, NaN at 0."""
     tail = (1 - coverage) / 2
-    return -float(ndtri(tail) if math.isinf(df) else stdtrit(df, tail))
+    special = scipy("special")
+    return -float(special.ndtri(tail) if math.isinf(df) else special.stdtrit(df, tail))
 
 
 def raw_spread(design: Design, root: FloatArray) -> FloatArray:
@@ -50,7 +51,8 @@ def coefficient_table(
 ) -> list[dict[str, Any]]:
     """Output by output, from arrays of [p, K] that are NaN where undefined."""
     statistic, half_width = estimates / std_errors, t_quantile(COVERAGE, df) * std_errors
-    p_value = 2 * (ndtr(-np.abs(statistic)) if math.isinf(df) else stdtr(df, -np.abs(statistic)))
+    special, below = scipy("special"), -np.abs(statistic)
+    p_value = 2 * (special.ndtr(below) if math.isinf(df) else special.stdtr(df, below))
     columns = estimates, std_errors, statistic, p_value, estimates - half_width
     figures = np.array([*columns, estimates + half_width]).T.tolist()
     return [

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
 
 from nearfit_core import progress
 from nearfit_core.arrays import BoolArray, FloatArray
+from nearfit_core.deferred import scipy
 from nearfit_core.design.bases import EPSILON
 from nearfit_core.design.training import Sample, Training
 from nearfit_core.errors import InvalidInput
@@ -61,7 +61,7 @@ def factorise(training: Training, problem: Problem) -> Triangle:
 def invert_upper(upper: FloatArray) -> FloatArray:
     """By halves, since matrix products release the GIL and scipy's LAPACK calls do not."""
     if len(upper) <= 128:
-        return np.asarray(dtrtri(upper)[0]) if len(upper) else upper
+        return np.asarray(scipy("linalg.lapack").dtrtri(upper)[0]) if len(upper) else upper
     half, inverse = len(upper) // 2, np.zeros(upper.shape)
     first = inverse[:half, :half] = invert_upper(upper[:half, :half])
     second = inverse[half:, half:] = invert_upper(upper[half:, half:])

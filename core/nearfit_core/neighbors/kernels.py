@@ -262,7 +262,7 @@ def measure_survivors(
     sites, squares = np.empty(budget + n_sites, np.int64), np.empty(budget + n_sites + RUN)
     spare = np.empty((2, n_sites + RUN))
     # A column at a time for all the queries, so that it is fetched from memory once.
-    measured = np.zeros((len(queries), max(sizes.max(), 0)))
+    measured = np.zeros(survivors.shape)
     for j in range(len(scales)):
         scale, cap, column = scales[j], caps[j], points[j]
         for a in range(len(queries)):

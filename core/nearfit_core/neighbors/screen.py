@@ -130,6 +130,7 @@ class Screen:
             min(4 * k + 1000, 2 * n_sites) + RUN,
         )
         sizes[np.maximum(bounds, norms) >= TRUSTED] = -1
+        survivors = survivors[:, : sizes.max(initial=0)].copy()
         search = (queries, metric.scales, metric.caps, self._counts, k, 1 + TIE_SLACK, budget)
         return Found(*measure_survivors(*search, self._points, survivors, sizes))
 

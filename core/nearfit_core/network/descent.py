@@ -8,6 +8,7 @@ import numpy as np
 
 from nearfit_core import progress
 from nearfit_core.arrays import FloatArray
+from nearfit_core.deferred import scipy
 from nearfit_core.network.objective import Objective
 
 MAX_ITERATIONS = 2_000
@@ -57,8 +58,6 @@ class Coordinates:
 
 def descend(objective: Objective, start: FloatArray) -> tuple[FloatArray, int, bool]:
     """The weights, the number of iterations, and whether they converged."""
-    from scipy.optimize import minimize
-
     coordinates = Coordinates.around(objective, start)
     history: list[float] = []
     tolerance = float(np.clip(math.sqrt(2 / objective.n_rows), *TOLERANCES))
@@ -81,5 +80,7 @@ def descend(objective: Objective, start: FloatArray) -> tuple[FloatArray, int, b
 
     options = {"maxiter": MAX_ITERATIONS, "maxcor": CORRECTIONS, "ftol": 0, "gtol": 1e-9}
     first = start / coordinates.strides
-    result = minimize(quietly, first, jac=True, method="L-BFGS-B", callback=watch, options=options)
+    result = scipy("optimize").minimize(
+        quietly, first, jac=True, method="L-BFGS-B", callback=watch, options=options
+    )
     return coordinates.weights(result.x), len(history), result.status != 1 or has_settled()

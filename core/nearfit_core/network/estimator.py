@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
-from scipy.special import softmax
 
 from nearfit_core.arrays import FloatArray
+from nearfit_core.deferred import scipy
 from nearfit_core.design.signature import Signature
 from nearfit_core.estimator import Ask, Estimate, State
 from nearfit_core.limits import Cost
@@ -41,7 +41,7 @@ class NetworkEstimator:
         inputs = self._encoding.encode(x, np.float64)
         _, outputs = self.weights.forward(inputs, ACTIVATIONS[self.activation])
         if self.signature.classes:
-            return np.asarray(softmax(outputs, axis=1))
+            return np.asarray(scipy("special").softmax(outputs, axis=1))
         means, sds = target_scales(self.signature.targets)
         return np.asarray(means + sds * outputs)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from nearfit_core.arrays import AnyArray, FloatArray
+from nearfit_core.deferred import scipy
 from nearfit_core.design.signature import Feature, Signature
 
 # In standard deviations. No output overflows within it, and no real input lies beyond it.
@@ -81,7 +81,7 @@ class Encoding:
         levels = x[:, list(self.first_levels)] + list(self.first_levels.values())
         starts = np.arange(0, levels.size + 1, levels.shape[1])
         entries = (np.ones(levels.size, dtype), levels.astype(np.int32).ravel(), starts)
-        return Inputs(numbers, csr_array(entries, (len(x), self.n_levels)))
+        return Inputs(numbers, scipy("sparse").csr_array(entries, (len(x), self.n_levels)))
 
 
 def in_name_order(features: Sequence[Feature]) -> list[int]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from nearfit_core.arrays import AnyArray, FloatArray, IntArray
+from nearfit_core.deferred import scipy
 from nearfit_core.errors import count_of, quote
 from nearfit_core.frame import Frame
 from nearfit_core.limits import Limits
@@ -33,18 +34,18 @@ class Support:
     """The distinct x that can occur, with the distribution of Y at each."""
 
     def __init__(self, x: FloatArray, y: FloatArray, mass: FloatArray, n_classes: int) -> None:
-        from scipy.sparse import csr_array
-
         self.keys, first, group = np.unique(_keys(x), return_index=True, return_inverse=True)
         self.x, self.mass = x[first], np.asarray(np.bincount(group, mass), np.float64)
         given_x = mass / self.mass[group]
         if n_classes:
             shape = (len(first), n_classes)
-            self.conditionals = csr_array((given_x, (group, y.astype(np.int64))), shape)
+            self.conditionals = scipy("sparse").csr_array(
+                (given_x, (group, y.astype(np.int64))), shape
+            )
         else:
             # Measured from one of its own values, a y that x decides has exactly no variance.
             means = y[first] + np.bincount(group, given_x * (y - y[first][group]))
-            self.conditionals = csr_array(means[:, None])
+            self.conditionals = scipy("sparse").csr_array(means[:, None])
             self.variances = np.bincount(group, given_x * (y - means[group]) ** 2)
 
     def find(self, x: FloatArray) -> IntArray:

@@ -7,9 +7,9 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from nearfit_core.arrays import FloatArray, IntArray
+from nearfit_core.deferred import scipy
 from nearfit_core.errors import count_of, quote, quote_all
 from nearfit_core.frame import Frame
 from nearfit_core.limits import Limits
@@ -110,7 +110,7 @@ class Mixture:
             first = np.minimum(points[:, 0], 1 - 2**-53)
             components = np.searchsorted(edges, first, side="right") - 1
             points[:, 0] = (first - edges[components]) / np.diff(edges)[components]
-            z = ndtri(np.clip(points, 2**-53, 1 - 2**-53))
+            z = scipy("special").ndtri(np.clip(points, 2**-53, 1 - 2**-53))
             offsets = widening * math.sqrt(self.variance) * z
             truth = self._posteriors(components, offsets)
             narrowing = widening**self.p * np.exp(

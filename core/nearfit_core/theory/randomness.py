@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from enum import IntEnum
 
 import numpy as np
-from scipy.special import ndtri
 
 from nearfit_core.arrays import FloatArray
+from nearfit_core.deferred import scipy
 from nearfit_core.parallel import spans
 
 LATTICE_DIMENSIONS = 2
@@ -45,7 +45,7 @@ class Stream:
         return ((self._bits.random_raw(shape) >> np.uint64(12)) + 0.5) / 2**52
 
     def normal(self, *shape: int) -> FloatArray:
-        return np.asarray(ndtri(self.uniform(*shape)))
+        return np.asarray(scipy("special").ndtri(self.uniform(*shape)))
 
 
 def unit_points(dimensions: int, count: int, seed: int, block: int) -> Iterator[FloatArray]:
@@ -67,10 +67,8 @@ def _lattice(dimensions: int, count: int, seed: int, block: int) -> Iterator[Flo
 
 
 def _sobol(dimensions: int, count: int, seed: int, block: int) -> Iterator[FloatArray]:
-    from scipy.stats import qmc
-
     even = min(dimensions, SOBOL_DIMENSIONS)
-    engine = qmc.Sobol(even, bits=SOBOL_BITS, rng=seed)
+    engine = scipy("stats").qmc.Sobol(even, bits=SOBOL_BITS, rng=seed)
     stream = Stream(seed, Purpose.NODES)
     # scipy warns unless the first batch is a power of two, though any count is unbiased.
     first = engine.random(1)

@@ -24,7 +24,8 @@ from nearfit_core.errors import InvalidInput, Notice, count_of, quote
 
 def read_delimited(source: Source) -> Cells:
     text, encoding = source.data, "utf-8"
-    if source.options.encoding or not text.isascii():
+    # bytes.isascii would hold the GIL throughout.
+    if source.options.encoding or np.frombuffer(text, np.uint8).max(initial=0) > 127:
         source.limits.reserve(6 * len(text))
         text, encoding = as_utf8(text, source.options.encoding)
         source = replace(source, limits=source.limits.holding(len(text)))
