@@ -119,9 +119,8 @@ def real_and_unkind() -> Iterator[Row]:
         )
     yield _against_the_best(problems.one_outlier(), SCANS)
     yield _against_the_best(problems.thin(), SCANS | TREES)
-    # Every row is tied with a third of the table. pykdtree overflows its stack on that.
-    peers = SCANS | {name: TREES[name] for name in TREES.keys() - {"pykdtree"}}
-    yield _against_the_best(problems.three_categories(), peers, agreement=0)
+    # A third of the table is tied, and the peers take just fifteen of those rows.
+    yield _against_the_best(problems.three_categories(), SCANS | TREES, agreement=0)
 
 
 def choosing_k() -> Iterator[Row]:

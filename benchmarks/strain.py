@@ -17,6 +17,7 @@ from benchmarks.measure import Row, Work, peak_megabytes, reset_peak
 from benchmarks.peer_server import SERVED
 from benchmarks.serving import PREDICT, json_rows, large_csv, serve_a_model
 from benchmarks.wire import JSON, KEY, Peer, arrow_of, nearfit_server
+from nearfit.memory import SHARE_OF_LIMIT
 from nearfit.settings import Settings
 
 WINDOW_SECONDS, PAUSE_SECONDS, WINDOWS = 4, 0.002, 3
@@ -108,6 +109,10 @@ def uploads_at_once() -> Iterator[Row]:
         before = reset_peak(ours.pid)
         outcomes = list(clients.map(partial(upload, ours), range(8)))
         assert {"stored"} <= set(outcomes) <= {"stored", "memory_busy"}, outcomes
-        growth = peak_megabytes(ours.pid) - before
+        peak = peak_megabytes(ours.pid)
     work = f"8 uploads at once, each at a limit of {len(csv) / 1e6:.0f} MB"
-    yield Row(work, growth, "the budget", budget / 1e6, at_most=1, unit="MB")
+    yield Row(f"{work}: growth", peak - before, "the budget", budget / 1e6, unit="MB")
+    cap = budget / SHARE_OF_LIMIT / 1e6
+    yield Row(
+        f"{work}: the whole server", peak, "a cap with that budget", cap, at_most=1, unit="MB"
+    )
