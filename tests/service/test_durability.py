@@ -27,31 +27,56 @@ def line(slope):
     return {"x": np.arange(ROWS), "y": slope * np.arange(ROWS)}
 
 
-def write_until_killed(api, slopes, acknowledged):
-    with suppress(httpx.TransportError):
-        for slope in slopes:
-            api.upload("line", line(slope))
-            model = api.fit("line", "line", "y", ["linear", "knn"][slope % 2], keep_versions=10**4)
-            acknowledged[model["version"]] = slope
+def predicted(api, version):
+    return api.predict(f"line@{version}", [[1000.3]])["predictions"]
+
+
+class Writer:
+    """Uploads, fits and promotes until the server dies, and keeps what was acknowledged."""
+
+    def __init__(self):
+        self.slopes = itertools.count(1)
+        self.slope_of, self.prediction_of = {}, {}
+        # The last acknowledged value, and the one on its way, which may or may not have landed.
+        self.tables, self.live = [], []
+
+    def run(self, api):
+        with suppress(httpx.TransportError):
+            for slope in self.slopes:
+                self.tables.append(slope)
+                api.upload("line", line(slope))
+                self.tables = [slope]
+                kind = ["linear", "knn"][slope % 2]
+                model = api.fit("line", "line", "y", kind, keep_versions=10**4, live=False)
+                version = model["version"]
+                self.slope_of[version] = slope
+                self.live.append(version)
+                ok(api.put("/v1/models/line/live", json={"version": version}))
+                self.live = [version]
+                self.prediction_of[version] = predicted(api, version)
+
+    def check(self, api, versions):
+        for version in versions:
+            found = predicted(api, version)
+            assert found == pytest.approx([1000.3 * self.slope_of[version]], rel=1e-2)
+            assert found == self.prediction_of.setdefault(version, found)
+        if len(self.slope_of) > 1:
+            assert api.predict("line", [[0]])["version"] in self.live
+            assert api.rows("line", offset=ROWS - 1)[0]["y"] / (ROWS - 1) in self.tables
 
 
 def test_a_kill_loses_nothing_acknowledged_and_leaves_nothing_half_written(tmp_path):
-    acknowledged, unchecked, slopes, chance = {}, {}, itertools.count(1), random.Random(0)
-    for round_ in range(KILLS + 1):
+    writer, chance = Writer(), random.Random(0)
+    for _ in range(KILLS):
         with server(data_dir=tmp_path) as api, ThreadPoolExecutor(1) as pool:
-            acknowledged |= unchecked
-            for version, slope in (acknowledged if round_ == KILLS else unchecked).items():
-                predicted = api.predict(f"line@{version}", [[1000]])["predictions"]
-                assert predicted == pytest.approx([1000 * slope], rel=1e-3)
-            if acknowledged:
-                assert api.predict("line", [[1000]])["version"] >= max(acknowledged)
-                assert api.rows("line", offset=ROWS - 1)[0]["y"] % (ROWS - 1) == 0
-            unchecked = {}
-            writer = pool.submit(write_until_killed, api, slopes, unchecked)
-            time.sleep(chance.uniform(0.3, 0.8))
+            writer.check(api, list(writer.slope_of)[-5:])
+            writing = pool.submit(writer.run, api)
+            time.sleep(chance.uniform(0.5, 1))
             api.process.kill()
-            writer.result()
-    assert acknowledged
+            writing.result()
+    assert writer.prediction_of
+    with server(data_dir=tmp_path) as api:
+        writer.check(api, writer.slope_of)
 
 
 def test_a_job_that_was_killed_says_so(tmp_path):
