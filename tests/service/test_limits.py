@@ -66,3 +66,10 @@ def test_a_table_sent_without_its_type_is_told_to_name_it(small):
 def test_a_misspelt_query_option_is_not_ignored(small):
     problem = refusal(small.try_upload("t", "x\n1\n", delimeter=";"), 422, "unknown_field")
     assert "'delimiter'" in problem["detail"]
+
+
+def test_a_row_sent_bare_is_told_of_the_field_rows(small):
+    small.upload("homes", HOMES)
+    small.fit("price", "homes", "price", features=["area"])
+    reply = small.post("/v1/models/price/predict", json={"area": 80})
+    assert "rows" in refusal(reply, 422, "unknown_field")["detail"]

@@ -34,8 +34,9 @@ def unknown_name(sent: Iterable[str], known: Collection[str], noun: str) -> str 
     """A sentence about the first name that is not known, if there is one."""
     for name in sent:
         if name not in known:
-            nearest = nearest_name(name, known)
-            hint = f"The nearest known one is {quote(nearest)}" if nearest else "None is taken here"
+            hint = "None is taken here"
+            if nearest := nearest_name(name, known):
+                hint = f"The nearest known one is {quote(nearest)}, of: {', '.join(known)}"
             return f"There is no {noun} {quote(name)}. {hint}."
     return None
 
