@@ -18,6 +18,7 @@ from nearfit_core.errors import NearfitError
 from tests.api import ASYNC, ok, refusal, serving
 from tests.data import HOMES
 from tests.servers import server
+from tests.slow_fit import running_slow_fit
 
 KILLS = int(os.environ.get("KILLS", "3"))
 ROWS = 2000
@@ -80,11 +81,8 @@ def test_a_kill_loses_nothing_acknowledged_and_leaves_nothing_half_written(tmp_p
 
 
 def test_a_job_that_was_killed_says_so(tmp_path):
-    wave = {"kind": "additive", "function": "sine", "p": 8}
     with server(data_dir=tmp_path, replica_timeout_seconds=1) as api:
-        api.theory("sample", population=wave, n=50_000, dataset="wave")
-        job = ok(api.try_fit("slow", "wave", "y", "network", ASYNC, units=256), 202)
-        api.job_in({"running"}, job)
+        job = running_slow_fit(api)
     with serving(data_dir=tmp_path, replica_timeout_seconds=1) as api:
         assert api.finished(job)["error"]["code"] == "interrupted"
 

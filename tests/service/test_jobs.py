@@ -2,18 +2,13 @@ import pytest
 
 from tests.api import ASYNC, ok, refusal, serving
 from tests.data import HOMES
-
-WAVE = {"kind": "additive", "function": "sine", "p": 8}
-
-
-def start_slow_fit(api):
-    return api.try_fit("slow", "wave", "y", "network", ASYNC, units=256, ridge=0)
+from tests.slow_fit import draw_wave, try_slow_fit
 
 
 @pytest.fixture
 def narrow():
     with serving(max_running_jobs=1, max_queued_jobs=1) as api:
-        api.theory("sample", population=WAVE, n=50_000, dataset="wave")
+        draw_wave(api)
         yield api
 
 
@@ -31,7 +26,7 @@ def test_a_failed_job_holds_the_problem(api):
 
 
 def test_a_cancelled_fit_stores_nothing_and_frees_its_place(narrow):
-    job = narrow.job_in({"running"}, ok(start_slow_fit(narrow), 202))
+    job = narrow.job_in({"running"}, ok(try_slow_fit(narrow), 202))
     ok(narrow.delete(f"/v1/jobs/{job['id']}"))
     assert narrow.finished(job)["state"] == "cancelled"
     narrow.upload("homes", HOMES)
@@ -40,9 +35,9 @@ def test_a_cancelled_fit_stores_nothing_and_frees_its_place(narrow):
 
 
 def test_a_full_queue_says_when_to_retry(narrow):
-    running = narrow.job_in({"running"}, ok(start_slow_fit(narrow), 202))
-    queued = ok(start_slow_fit(narrow), 202)
-    reply = start_slow_fit(narrow)
+    running = narrow.job_in({"running"}, ok(try_slow_fit(narrow), 202))
+    queued = ok(try_slow_fit(narrow), 202)
+    reply = try_slow_fit(narrow)
     for job in (queued, running):
         ok(narrow.delete(f"/v1/jobs/{job['id']}"))
     assert (reply.json()["code"], int(reply.headers["retry-after"]) > 0) == ("queue_full", True)

@@ -6,13 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 import fsspec
 import pytest
 
-from tests.api import ASYNC, ok, refusal, serving, until
+from tests.api import ok, refusal, serving, until
 from tests.data import HOMES
 from tests.load import refit_constant
 from tests.servers import server
 from tests.service.test_every_kind import SPECS, answers, fit_all
-
-WAVE = {"kind": "additive", "function": "sine", "p": 8}
+from tests.slow_fit import running_slow_fit
 
 
 @pytest.fixture
@@ -29,12 +28,6 @@ def stored_files(store):
 
 def answering_version(api, name):
     return api.try_predict(name, [[1]]).json().get("version")
-
-
-def start_slow_fit(api):
-    api.theory("sample", population=WAVE, n=50_000, dataset="wave")
-    job = ok(api.try_fit("slow", "wave", "y", "network", ASYNC, units=256, ridge=0), 202)
-    return api.job_in({"running"}, job)
 
 
 def test_every_kind_predicts_bit_for_bit_on_another_replica(replicas):
@@ -87,7 +80,7 @@ def test_a_retry_on_another_replica_fits_once(replicas):
 
 def test_any_replica_reports_and_cancels_a_job(replicas):
     first, second = replicas
-    job = second.job_in({"running"}, start_slow_fit(first))
+    job = second.job_in({"running"}, running_slow_fit(first))
     ok(second.delete(f"/v1/jobs/{job['id']}"))
     assert first.finished(job)["state"] == "cancelled"
     assert until(lambda: 'nearfit_tasks{lane="fits"} 0' in first.get("/metrics").text)
@@ -95,7 +88,7 @@ def test_any_replica_reports_and_cancels_a_job(replicas):
 
 def test_the_job_of_a_dead_replica_fails(store):
     with server(**store) as doomed, serving(**store, replica_timeout_seconds=2) as survivor:
-        job = start_slow_fit(doomed)
+        job = running_slow_fit(doomed)
         time.sleep(3)
         assert survivor.job_in({"running", "failed"}, job)["state"] == "running"
         doomed.process.kill()
@@ -104,7 +97,7 @@ def test_the_job_of_a_dead_replica_fails(store):
 
 def test_a_table_deleted_under_a_fit_is_kept_until_the_fit_ends(store):
     with serving(**store) as fitter, serving(**store) as deleter:
-        job = start_slow_fit(fitter)
+        job = running_slow_fit(fitter)
         assert deleter.delete("/v1/datasets/wave").status_code == 204
         assert fitter.job_in({"running", "failed"}, job)["state"] == "running"
         ok(fitter.delete(f"/v1/jobs/{job['id']}"))
