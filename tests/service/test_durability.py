@@ -59,7 +59,7 @@ class Writer:
     def check(self, api, versions):
         for version in versions:
             found = predicted(api, version)
-            assert found == pytest.approx([1000.3 * self.slope_of[version]], rel=1e-2)
+            assert found == pytest.approx([1000.3 * self.slope_of[version]], rel=1e-3)
             assert found == self.prediction_of.setdefault(version, found)
         if len(self.slope_of) > 1:
             assert api.predict("line", [[0]])["version"] in self.live
