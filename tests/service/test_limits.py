@@ -69,7 +69,5 @@ def test_a_misspelt_query_option_is_not_ignored(small):
 
 
 def test_a_row_sent_bare_is_told_of_the_field_rows(small):
-    small.upload("homes", HOMES)
-    small.fit("price", "homes", "price", features=["area"])
-    reply = small.post("/v1/models/price/predict", json={"area": 80})
+    reply = small.post("/v1/models/near/predict", json={"area": 80})
     assert "rows" in refusal(reply, 422, "unknown_field")["detail"]
