@@ -8,8 +8,8 @@ def draw_wave(api):
     api.theory("sample", population=population, n=50_000, dataset="wave")
 
 
-def try_slow_fit(api):
-    return api.try_fit("slow", "wave", "y", "network", ASYNC, units=2000, ridge=0)
+def try_slow_fit(api, headers=ASYNC):
+    return api.try_fit("slow", "wave", "y", "network", headers, units=2000, ridge=0)
 
 
 def running_slow_fit(api):

@@ -1,6 +1,7 @@
+import httpx
 import pytest
 
-from tests.api import ASYNC, ok, refusal, serving
+from tests.api import ASYNC, Api, ok, refusal, serving, until
 from tests.data import HOMES
 from tests.slow_fit import draw_wave, try_slow_fit
 
@@ -32,6 +33,22 @@ def test_a_cancelled_fit_stores_nothing_and_frees_its_place(narrow):
     narrow.upload("homes", HOMES)
     narrow.fit("quick", "homes", "price")
     refusal(narrow.get("/v1/models/slow"), 404, "model_not_found")
+
+
+def test_a_client_that_leaves_cancels_its_fit(narrow):
+    with Api(str(narrow.base_url)) as impatient, pytest.raises(httpx.ReadTimeout):
+        impatient.timeout = 1
+        try_slow_fit(impatient, headers=None)
+    assert until(lambda: 'nearfit_tasks{lane="fits"} 0' in narrow.get("/metrics").text, 20)
+    refusal(narrow.get("/v1/models/slow"), 404, "model_not_found")
+
+
+def test_a_finished_job_expires_and_its_model_stays():
+    with serving(job_expiry_seconds=2) as api:
+        api.upload("homes", HOMES)
+        job = api.finished(ok(api.try_fit("later", "homes", "price", headers=ASYNC), 202))
+        assert until(lambda: api.get(f"/v1/jobs/{job['id']}").status_code == 404)
+        assert ok(api.get("/v1/models/later")) == job["result"]
 
 
 def test_a_full_queue_says_when_to_retry(narrow):

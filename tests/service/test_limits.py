@@ -1,6 +1,8 @@
 import gzip
+import io
 
 import numpy as np
+import polars as pl
 import pytest
 
 from tests.api import CSV, ok, refusal, serving
@@ -43,6 +45,17 @@ def test_a_refusal_names_the_limit_and_its_setting(small, setting, call):
     assert reply.json()["setting"] == f"NEARFIT_{setting.upper()}"
     assert reply.json()["limit"] == LIMITS.get(setting, 32)
     assert small.predict("near", [[80]])["predictions"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "write"), [("parquet", pl.DataFrame.write_parquet), ("xlsx", pl.DataFrame.write_excel)]
+)
+def test_a_small_file_that_expands_past_the_limit_is_refused(small, kind, write):
+    file = io.BytesIO()
+    write(pl.DataFrame({"x": ["a long cell " * 100] * 2000}), file)
+    assert len(file.getvalue()) < LIMITS["max_table_bytes"]
+    problem = refusal(small.try_upload("big", file.getvalue(), format=kind), 413, "limit_exceeded")
+    assert problem["setting"] == "NEARFIT_MAX_TABLE_BYTES"
 
 
 def test_a_full_memory_budget_refuses_and_deleting_makes_room():

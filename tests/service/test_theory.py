@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from scipy.stats import norm
+from sklearn.neighbors import KNeighborsRegressor
 
 from tests.api import ok, refusal
 from tests.data import data_path
@@ -106,6 +107,25 @@ def test_more_neighbours_trade_variance_for_bias(api):
     ]
     assert parts[0]["variance"] > parts[1]["variance"] > 0
     assert parts[0]["bias_squared"] < parts[1]["bias_squared"] < parts[2]["bias_squared"]
+
+
+def test_the_parts_add_up_to_the_error_of_scikit_learn_on_fresh_draws(api):
+    random, n, k = np.random.default_rng(0), 50, 15
+
+    def draw(size):
+        x = random.uniform(-1, 1, (size, 1))
+        return x, np.sin(np.pi * x[:, 0]) + random.normal(0, 0.5, size)
+
+    def error():
+        x, y = draw(1000)
+        return np.mean((KNeighborsRegressor(k).fit(*draw(n)).predict(x) - y) ** 2)
+
+    request = {"population": additive("sine"), "fit": {"kind": "knn", "k": k}, "n": n}
+    parts = api.theory("bias-variance", **request, repeats=500)
+    total = parts["bias_squared"] + parts["variance"] + parts["noise"]
+    tolerance = 0.01
+    assert total == pytest.approx(np.mean([error() for _ in range(500)]), abs=tolerance)
+    assert min(parts["bias_squared"], parts["variance"]) > 2 * tolerance  # So each part counts.
 
 
 def test_the_nearest_neighbour_misses_the_bump_in_ten_dimensions(api):
