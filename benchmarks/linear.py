@@ -14,8 +14,8 @@ from statsmodels.api import OLS, add_constant
 from benchmarks import problems
 from benchmarks.measure import Row, Work, as_served, extra_megabytes, race
 from benchmarks.problems import Problem
-from nearfit_core.linear import Linear
-from nearfit_core.network import Network
+from nearfit_core.models.linear import Linear
+from nearfit_core.models.network import Network
 
 TALL = [(10**6, 20), (10**6, 100)]
 

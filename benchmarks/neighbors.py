@@ -14,7 +14,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from benchmarks import problems
 from benchmarks.measure import Row, Work, as_served, extra_megabytes, race
 from benchmarks.problems import Problem
-from nearfit_core.neighbors import Knn
+from nearfit_core.models.neighbors import Knn
 
 K = 15
 SHAPES = [(10**6, 2, 10**5), (200_000, 8, 20_000), (10**5, 32, 5000), (60_000, 256, 2000)]

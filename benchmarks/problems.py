@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from nearfit_core.estimator import Method
-from nearfit_core.frame import Frame
-from nearfit_core.model import Fit
+from nearfit_core.design.frame import Frame
+from nearfit_core.modeling.estimator import Learner
+from nearfit_core.modeling.model import FitResult
 from tests.data import DATA
 from tests.frames import fit_on, frame_of
 
@@ -30,11 +30,11 @@ class Problem:
     def query_frame(self) -> Frame:
         return frame_of(self.queries)
 
-    def fit(self, method: Method) -> Fit:
-        return fit_on(self.frame, method)
+    def fit(self, learner: Learner) -> FitResult:
+        return fit_on(self.frame, learner)
 
-    def fit_and_predict(self, method: Method) -> np.ndarray:
-        return self.fit(method).model.predict(self.query_frame).estimate.values[:, 0]
+    def fit_and_predict(self, learner: Learner) -> np.ndarray:
+        return self.fit(learner).model.predict(self.query_frame).estimate.values[:, 0]
 
 
 def _with_target(label: str, points: np.ndarray, n: int) -> Problem:

@@ -17,7 +17,7 @@ from benchmarks.measure import Row, Work, peak_megabytes, reset_peak
 from benchmarks.peer_server import SERVED
 from benchmarks.serving import PREDICT, json_rows, large_csv, serve_a_model
 from benchmarks.wire import JSON, KEY, Peer, arrow_of, nearfit_server
-from nearfit.memory import SHARE_OF_LIMIT
+from nearfit.registry.memory_budget import SHARE_OF_LIMIT
 from nearfit.settings import Settings
 
 WINDOW_SECONDS, PAUSE_SECONDS, WINDOWS = 4, 0.002, 3

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from nearfit_core.design.frame import Column, Frame
 from nearfit_core.design.roles import Roles
-from nearfit_core.frame import Column, Frame
-from nearfit_core.model import Recipe
+from nearfit_core.modeling.model import Recipe
 
 
 def column_of(values):
@@ -22,7 +22,7 @@ def frame_of(x=None, /, **columns):
     return Frame({name: column_of(values) for name, values in (named | columns).items()})
 
 
-def fit_on(frame, method, target="y", **roles):
+def fit_on(frame, learner, target="y", **roles):
     """Every other column is a feature, and a text target means classes."""
     targets = (target,) if isinstance(target, str) else tuple(target)
     taken = {*targets, roles.get("weights"), roles.get("id")}
@@ -33,4 +33,4 @@ def fit_on(frame, method, target="y", **roles):
         "task": "classification" if is_text else "regression",
         "listed_targets": not isinstance(target, str),
     }
-    return Recipe(Roles(**defaults | roles), method).fit(frame)
+    return Recipe(Roles(**defaults | roles), learner).fit(frame)

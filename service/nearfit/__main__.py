@@ -1,6 +1,6 @@
 """`python -m nearfit` is `nearfit`."""
 
-from nearfit.cli import main
+from nearfit.server.cli import main
 
 if __name__ == "__main__":
     main(prog_name="nearfit")

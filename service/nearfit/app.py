@@ -9,12 +9,12 @@ from typing import Any
 from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
-from nearfit.routes import ROUTERS
-from nearfit.services import Services
+from nearfit.api.failures import answer_failures
+from nearfit.api.middleware import RequestMiddleware
+from nearfit.api.openapi import openapi_document
+from nearfit.api.routes import ROUTERS
+from nearfit.runtime.services import Services
 from nearfit.settings import Settings
-from nearfit.web.failures import answer_failures
-from nearfit.web.gate import Gate
-from nearfit.web.openapi import openapi_document
 
 EXPOSED_HEADERS = (
     *("Location", "Retry-After", "X-Request-ID"),
@@ -46,7 +46,7 @@ def create_app(settings: Settings | None = None) -> Application:
     # Not included but shared, which would build each route a second time. Ours come first.
     app.router.routes[:0] = [route for router in ROUTERS for route in router.routes]
     answer_failures(app)
-    app.add_middleware(Gate, services)
+    app.add_middleware(RequestMiddleware, services)
     if origins := services.settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,

@@ -12,7 +12,7 @@ from tests.api import ASYNC, ok, serving, until
 from tests.backends import dask_cluster
 from tests.data import HOMES
 from tests.matching import assert_holds
-from tests.service.test_every_kind import SPECS, answers, fit_all
+from tests.service.operations.test_every_kind import SPECS, answers, fit_all
 
 WORKER_BYTES = 700 * 10**6
 FEATURES, PART_ROWS = 40, 250_000

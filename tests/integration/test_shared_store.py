@@ -4,8 +4,8 @@ import pytest
 
 from tests.api import serving
 from tests.data import HOMES
-from tests.service.test_store import *  # noqa: F403
-from tests.service.test_versions import *  # noqa: F403
+from tests.service.registry.test_versions import *  # noqa: F403
+from tests.service.store.test_store import *  # noqa: F403
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import typer.main
 
 import nearfit
 import nearfit_core
-from nearfit.cli import main
+from nearfit.server.cli import main
 from nearfit.store.schema import FORMAT_VERSION
 from tests.api import ASYNC, ok, serving
 from tests.data import HOMES

@@ -11,9 +11,9 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 from numba import float64
 
-from nearfit_core.arrays import FloatArray, IntArray
-from nearfit_core.compiled import kernel, reads, writes
-from nearfit_core.design.doubled import doubled, shift_rounding
+from nearfit_core.base.arrays import FloatArray, IntArray
+from nearfit_core.base.compiled import kernel, reads, writes
+from nearfit_core.base.double_double import doubled, shift_rounding
 from nearfit_core.design.signature import Feature
 
 EPSILON = 2.0**-52

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from nearfit_core.base.errors import InvalidInput, quote, quote_all
+from nearfit_core.base.limits import Limits, over_limit
 from nearfit_core.design.bases import Basis, Log, Number
 from nearfit_core.design.polynomials import Polynomial, learn_steps
 from nearfit_core.design.prepare import LARGEST_VALUE
 from nearfit_core.design.signature import Feature
 from nearfit_core.design.splines import Spline, can_carry_a_spline, quantile_knots
 from nearfit_core.design.training import Training
-from nearfit_core.errors import InvalidInput, quote, quote_all
-from nearfit_core.limits import Limits, over_limit
 
 Spec = Mapping[str, Any]
 

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from nearfit_core.base.errors import InvalidInput, nearest_name, quote, quote_all
+from nearfit_core.base.limits import over_limit
 from nearfit_core.design.bases import Indicators
 from nearfit_core.design.expansions import Expansion, Spec, learn_expansions, plain, read_expansion
 from nearfit_core.design.terms import Design, Factor, Term
 from nearfit_core.design.training import Training
-from nearfit_core.errors import InvalidInput, nearest_name, quote, quote_all
-from nearfit_core.limits import over_limit
 
 Members = tuple[int, ...]  # The features of a term, as ascending indices.
 Coding = dict[int, Indicators]  # For those that are categories.

@@ -7,12 +7,12 @@ from typing import Literal
 
 import numpy as np
 
-from nearfit_core.arrays import FloatArray, IntArray
+from nearfit_core.base.arrays import FloatArray, IntArray
+from nearfit_core.base.errors import InvalidInput, Notice, count_of, listed_rows, quote, quote_all
+from nearfit_core.design.frame import BadCells, Column, Frame
 from nearfit_core.design.prepare import LARGEST_VALUE
 from nearfit_core.design.signature import Feature, Signature
 from nearfit_core.design.training import as_matrix, recode
-from nearfit_core.errors import InvalidInput, Notice, count_of, listed_rows, quote, quote_all
-from nearfit_core.frame import BadCells, Column, Frame
 
 OnBadRow = Literal["error", "null"]
 

@@ -9,9 +9,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from nearfit_core.arrays import FloatArray
+from nearfit_core.base.arrays import FloatArray
+from nearfit_core.base.double_double import recur
 from nearfit_core.design.bases import Basis, Number, Sparse
-from nearfit_core.design.doubled import recur
 from nearfit_core.design.signature import Feature
 from nearfit_core.design.training import Sample, Training
 

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
+from nearfit_core.base.errors import InvalidInput, Notice, count_of, quote, quote_all
+from nearfit_core.base.limits import Limits, over_limit
+from nearfit_core.design.frame import Label, Parts
 from nearfit_core.design.profile import Moments, Profile, merge_profiles, profile_block
 from nearfit_core.design.roles import Roles
 from nearfit_core.design.signature import Feature, Signature
 from nearfit_core.design.training import Coder, Training
-from nearfit_core.errors import InvalidInput, Notice, count_of, quote, quote_all
-from nearfit_core.frame import Label, Parts
-from nearfit_core.limits import Limits, over_limit
 
 # Sums of squares of anything larger could overflow float64.
 LARGEST_VALUE = 1e140

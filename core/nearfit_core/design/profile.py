@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
-from nearfit_core.arrays import FloatArray
-from nearfit_core.compiled import kernel, reads
+from nearfit_core.base.arrays import FloatArray
+from nearfit_core.base.compiled import kernel, reads
+from nearfit_core.base.errors import listed_rows
+from nearfit_core.design.frame import Column, ColumnType, Frame, Label
 from nearfit_core.design.roles import Roles
-from nearfit_core.errors import listed_rows
-from nearfit_core.frame import Column, ColumnType, Frame, Label
 
 
 @kernel(reads(numba.float64), fastmath={"reassoc", "contract"})

@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from nearfit_core.arrays import BoolArray
+from nearfit_core.base.arrays import BoolArray
+from nearfit_core.base.errors import InvalidInput, quote
+from nearfit_core.design.frame import Column, Frame, Label
 from nearfit_core.design.signature import Task
-from nearfit_core.errors import InvalidInput, quote
-from nearfit_core.frame import Column, Frame, Label
 
 
 @dataclass(frozen=True)

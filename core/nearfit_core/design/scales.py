@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from nearfit_core.base.errors import Notice, quote
 from nearfit_core.design.signature import Feature
-from nearfit_core.errors import Notice, quote
 
 LARGEST_FAIR_RATIO = 10
 

@@ -7,8 +7,8 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from nearfit_core.arrays import FloatArray
-from nearfit_core.frame import ColumnType, Label, label_text
+from nearfit_core.base.arrays import FloatArray
+from nearfit_core.design.frame import ColumnType, Label, label_text
 
 Task = Literal["regression", "classification"]
 

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from nearfit_core.arrays import FloatArray
-from nearfit_core.deferred import scipy
+from nearfit_core.base.arrays import FloatArray
+from nearfit_core.base.lazy_scipy import scipy
 from nearfit_core.design.bases import Basis
 from nearfit_core.design.signature import Feature
 

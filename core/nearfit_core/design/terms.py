@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from nearfit_core.arrays import FloatArray
+from nearfit_core.base.arrays import FloatArray
+from nearfit_core.base.double_double import add_product, all_products, doubled
 from nearfit_core.design.bases import CONSTANT, Basis, Indicators, Log, Number, Sparse
-from nearfit_core.design.doubled import add_product, all_products, doubled
 from nearfit_core.design.polynomials import Polynomial
 from nearfit_core.design.signature import Feature
 from nearfit_core.design.splines import Spline

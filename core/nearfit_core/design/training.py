@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from nearfit_core.arrays import FloatArray, IntArray
+from nearfit_core.base.arrays import FloatArray, IntArray
+from nearfit_core.base.errors import Notice
+from nearfit_core.base.limits import Limits
+from nearfit_core.design.frame import Column, Frame, Parts, Summary
 from nearfit_core.design.roles import Roles
 from nearfit_core.design.signature import Feature, Signature
-from nearfit_core.errors import Notice
-from nearfit_core.frame import Column, Frame, Parts, Summary
-from nearfit_core.limits import Limits
 
 
 @dataclass(frozen=True)

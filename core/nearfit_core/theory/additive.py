@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from nearfit_core.arrays import FloatArray
-from nearfit_core.errors import quote, quote_all
-from nearfit_core.frame import Frame
-from nearfit_core.limits import Limits
+from nearfit_core.base.arrays import FloatArray
+from nearfit_core.base.errors import quote, quote_all
+from nearfit_core.base.limits import Limits
+from nearfit_core.design.frame import Frame
 from nearfit_core.theory.checks import bounded
 from nearfit_core.theory.integration import MISSED_POINTS, Nodes, Rule, block_rows, way_for
 from nearfit_core.theory.population import bad_population, check_dimension, sample_frame

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from nearfit_core.arrays import FloatArray
+from nearfit_core.base.arrays import FloatArray
+from nearfit_core.base.errors import InvalidInput, quote
+from nearfit_core.base.limits import Limits, over_limit
 from nearfit_core.design.prepare import LARGEST_VALUE
-from nearfit_core.errors import InvalidInput, quote
-from nearfit_core.limits import Limits, over_limit
 
 LARGEST_COUNT = 10**15
 LARGEST_SEED = 2**64 - 1

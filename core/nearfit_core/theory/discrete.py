@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from nearfit_core.arrays import AnyArray, FloatArray, IntArray
-from nearfit_core.deferred import scipy
-from nearfit_core.errors import count_of, quote
-from nearfit_core.frame import Frame
-from nearfit_core.limits import Limits
-from nearfit_core.parallel import spans
+from nearfit_core.base.arrays import AnyArray, FloatArray, IntArray
+from nearfit_core.base.errors import count_of, quote
+from nearfit_core.base.lazy_scipy import scipy
+from nearfit_core.base.limits import Limits
+from nearfit_core.base.parallel import spans
+from nearfit_core.design.frame import Frame
 from nearfit_core.theory.checks import bounded, check_distribution
 from nearfit_core.theory.integration import Nodes, Rule, block_rows
 from nearfit_core.theory.population import (

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nearfit_core.arrays import FloatArray
-from nearfit_core.decision import Loss, LossSpec
+from nearfit_core.base.arrays import FloatArray
+from nearfit_core.base.errors import InvalidInput, quote, quote_all
+from nearfit_core.design.frame import Frame, label_text
 from nearfit_core.design.signature import Levels, Signature
-from nearfit_core.errors import InvalidInput, quote, quote_all
-from nearfit_core.frame import Frame, label_text
-from nearfit_core.model import PLAIN, Model, Prediction, Question
+from nearfit_core.modeling.decision import Loss, LossSpec
+from nearfit_core.modeling.model import PLAIN, Model, Prediction, PredictOptions
 from nearfit_core.theory.checks import feature_names, spell_features
 from nearfit_core.theory.integration import Integrand, Nodes, Rule
 from nearfit_core.theory.optimal import loss_for
@@ -56,7 +56,7 @@ def match_classes(population: Population, signature: Signature) -> list[int]:
     return found
 
 
-def predict_at(model: Model, x: FloatArray, question: Question = PLAIN) -> Prediction:
+def predict_at(model: Model, x: FloatArray, question: PredictOptions = PLAIN) -> Prediction:
     try:
         return model.predict(Frame(feature_columns(x)), question)
     except InvalidInput as error:
@@ -113,7 +113,7 @@ class Judge:
         }
 
         def regret(nodes: Nodes) -> FloatArray:
-            prediction = predict_at(model, nodes.x, Question(loss=own_loss or None))
+            prediction = predict_at(model, nodes.x, PredictOptions(loss=own_loss or None))
             actions = prediction.decisions if self.decides else np.array(places)[prediction.labels]
             expected = nodes.truth @ loss.costs
             return np.asarray(expected[np.arange(len(expected)), actions] - expected.min(axis=1))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from nearfit_core.errors import InvalidInput, count_of, quote
+from nearfit_core.base.errors import InvalidInput, count_of, quote
 from nearfit_core.theory.checks import bounded, check_finite, check_whole
 
 LARGEST = 10**300

@@ -12,10 +12,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from nearfit_core import progress
-from nearfit_core.arrays import FloatArray
-from nearfit_core.limits import Cost
-from nearfit_core.parallel import N_THREADS, map_in_order
+from nearfit_core.base import progress
+from nearfit_core.base.arrays import FloatArray
+from nearfit_core.base.limits import Cost
+from nearfit_core.base.parallel import N_THREADS, map_in_order
 from nearfit_core.theory.checks import check_finite
 from nearfit_core.theory.randomness import LATTICE_DIMENSIONS, Purpose, child_seed
 

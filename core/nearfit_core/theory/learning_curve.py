@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from nearfit_core import progress
-from nearfit_core.arrays import FloatArray
-from nearfit_core.decision import LossSpec
-from nearfit_core.errors import InvalidInput
-from nearfit_core.limits import Cost, Limits
-from nearfit_core.model import Recipe
-from nearfit_core.parallel import N_THREADS, Mapper, map_in_order
+from nearfit_core.base import progress
+from nearfit_core.base.arrays import FloatArray
+from nearfit_core.base.errors import InvalidInput
+from nearfit_core.base.limits import Cost, Limits
+from nearfit_core.base.parallel import N_THREADS, Mapper, map_in_order
+from nearfit_core.modeling.decision import LossSpec
+from nearfit_core.modeling.model import Recipe
 from nearfit_core.theory.checks import LARGEST_COUNT, check_sampling, check_whole
 from nearfit_core.theory.excess import Judge
 from nearfit_core.theory.integration import BLOCK_BYTES, standard_error, weighted_sum

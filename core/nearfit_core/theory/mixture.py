@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from nearfit_core.arrays import FloatArray, IntArray
-from nearfit_core.deferred import scipy
-from nearfit_core.errors import count_of, quote, quote_all
-from nearfit_core.frame import Frame
-from nearfit_core.limits import Limits
+from nearfit_core.base.arrays import FloatArray, IntArray
+from nearfit_core.base.errors import count_of, quote, quote_all
+from nearfit_core.base.lazy_scipy import scipy
+from nearfit_core.base.limits import Limits
+from nearfit_core.design.frame import Frame
 from nearfit_core.theory.checks import bounded, check_distribution, check_seed
 from nearfit_core.theory.integration import MISSED_POINTS, Nodes, Rule, block_rows, way_for
 from nearfit_core.theory.population import (

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from nearfit_core.arrays import FloatArray
-from nearfit_core.decision import Loss, LossSpec, bayes_decision, read_loss
-from nearfit_core.errors import InvalidInput, count_of, quote
-from nearfit_core.frame import Label, label_text
-from nearfit_core.limits import Cost, Limits
-from nearfit_core.model import unsupported
-from nearfit_core.parallel import Mapper, map_in_order, spans
+from nearfit_core.base.arrays import FloatArray
+from nearfit_core.base.errors import InvalidInput, count_of, quote
+from nearfit_core.base.limits import Cost, Limits
+from nearfit_core.base.parallel import Mapper, map_in_order, spans
+from nearfit_core.design.frame import Label, label_text
+from nearfit_core.modeling.decision import Loss, LossSpec, bayes_decision, read_loss
+from nearfit_core.modeling.model import unsupported
 from nearfit_core.theory.checks import (
     bounded,
     check_class_count,

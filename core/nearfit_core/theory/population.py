@@ -6,11 +6,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from nearfit_core.arrays import FloatArray
-from nearfit_core.errors import InvalidInput, quote, quote_all
-from nearfit_core.frame import Column, Frame
-from nearfit_core.limits import Cost, Limits, over_limit
-from nearfit_core.parallel import Mapper, map_in_order
+from nearfit_core.base.arrays import FloatArray
+from nearfit_core.base.errors import InvalidInput, quote, quote_all
+from nearfit_core.base.limits import Cost, Limits, over_limit
+from nearfit_core.base.parallel import Mapper, map_in_order
+from nearfit_core.design.frame import Column, Frame
 from nearfit_core.theory.checks import check_class_count, check_seed, check_whole, feature_names
 from nearfit_core.theory.integration import Rule
 

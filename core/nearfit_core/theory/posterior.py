@@ -5,8 +5,8 @@ import math
 import numba
 import numpy as np
 
-from nearfit_core.arrays import FloatArray, IntArray
-from nearfit_core.compiled import inlined, kernel, reads
+from nearfit_core.base.arrays import FloatArray, IntArray
+from nearfit_core.base.compiled import inlined, kernel, reads
 
 _MATRIX, _VECTOR, _INDICES = reads(numba.float64, 2), reads(numba.float64), reads(numba.int64)
 

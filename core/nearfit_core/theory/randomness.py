@@ -10,9 +10,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from nearfit_core.arrays import FloatArray
-from nearfit_core.deferred import scipy
-from nearfit_core.parallel import spans
+from nearfit_core.base.arrays import FloatArray
+from nearfit_core.base.lazy_scipy import scipy
+from nearfit_core.base.parallel import spans
 
 LATTICE_DIMENSIONS = 2
 # Further coordinates are plainly random: Sobol's points gain nothing there, and are slow to set up.

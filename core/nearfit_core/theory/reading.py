@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from nearfit_core.errors import quote, quote_all
-from nearfit_core.limits import Limits
+from nearfit_core.base.errors import quote, quote_all
+from nearfit_core.base.limits import Limits
 from nearfit_core.theory.additive import read_additive
 from nearfit_core.theory.discrete import read_discrete
 from nearfit_core.theory.mixture import read_esl_mixture, read_mixture

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from nearfit_core.base.errors import InvalidInput
+from nearfit_core.base.limits import Cost
+from nearfit_core.base.parallel import spans
+from nearfit_core.design.frame import Frame
 from nearfit_core.design.prepare import prepare
-from nearfit_core.errors import InvalidInput
-from nearfit_core.frame import Frame
-from nearfit_core.limits import Cost
-from nearfit_core.model import PLAIN, Model, Recipe
-from nearfit_core.parallel import spans
+from nearfit_core.modeling.model import PLAIN, Model, Recipe
 from nearfit_core.theory.excess import check_features, check_task
 from nearfit_core.theory.population import Population, draw_cost
 from nearfit_core.theory.randomness import Purpose, child_seed
@@ -55,7 +55,7 @@ class Trial:
             every_class = np.arange(pilot.n_rows, dtype=np.float64) % n_classes
             pilot = Frame({**pilot.columns, "y": replace(pilot.columns["y"], values=every_class)})
         training = prepare(pilot, roles, self.recipe.limits)
-        return self.recipe.method.cost(replace(training, n_rows=self.n))
+        return self.recipe.learner.cost(replace(training, n_rows=self.n))
 
     def fit(self, repeat: int) -> Model:
         sample = self.population.draw(self.n, self.repeat_seed(Purpose.TRAINING, repeat))

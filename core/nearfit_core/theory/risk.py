@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from nearfit_core import progress
-from nearfit_core.arrays import FloatArray
-from nearfit_core.decision import Loss, LossSpec, bayes_decision
-from nearfit_core.limits import Cost, Limits
-from nearfit_core.model import PLAIN, Model
-from nearfit_core.parallel import N_THREADS, Mapper, map_in_order
+from nearfit_core.base import progress
+from nearfit_core.base.arrays import FloatArray
+from nearfit_core.base.limits import Cost, Limits
+from nearfit_core.base.parallel import N_THREADS, Mapper, map_in_order
+from nearfit_core.modeling.decision import Loss, LossSpec, bayes_decision
+from nearfit_core.modeling.model import PLAIN, Model
 from nearfit_core.theory.checks import check_sampling
 from nearfit_core.theory.excess import Judge
 from nearfit_core.theory.integration import Expectation, Integral, Nodes, block_rows

@@ -2,19 +2,19 @@
 
 from functools import partial
 
-from nearfit.jobs import Work
-from nearfit.operations.roles import Casting
-from nearfit.problems import problem_of, warnings_of
-from nearfit.registry.pieces import read_whole
+from nearfit.operations.recipe_builder import RecipeBuilder
+from nearfit.registry.chunks import read_whole
+from nearfit.runtime.jobs import Work
+from nearfit.runtime.services import Services
 from nearfit.schemas.comparisons import ComparisonRequest
 from nearfit.schemas.fits import Options
-from nearfit.services import Services
+from nearfit.schemas.problems import problem_of, warnings_of
 from nearfit.store.receipts import Receipt, Reply
 from nearfit.tables import to_core
-from nearfit_core.comparison import Comparison, deal_folds
+from nearfit_core.base.errors import InvalidInput
 from nearfit_core.design.roles import Roles
-from nearfit_core.errors import InvalidInput
-from nearfit_core.model import Recipe
+from nearfit_core.modeling.model import Recipe
+from nearfit_core.validation.comparison import Comparison, deal_folds
 
 
 def plan_comparison(services: Services, request: ComparisonRequest) -> Work:
@@ -27,17 +27,17 @@ def _compare(services: Services, request: ComparisonRequest, receipt: Receipt) -
 
     def recipe_or_problem(options: Options) -> Recipe | InvalidInput:
         try:
-            return casting.recipe(request.target, options, limits)
+            return builder.recipe(request.target, options, limits)
         except InvalidInput as problem:
             return problem
 
     with services.datasets.open(request.dataset) as dataset, services.memory.reservation() as hold:
-        casting = Casting(dataset.record.description, dataset.pieces)
-        shared = _shared_roles(casting, request)
+        builder = RecipeBuilder(dataset.record.description, dataset.chunks)
+        shared = _shared_roles(builder, request)
         candidates = list(map(recipe_or_problem, request.candidates))
         every_roles = [shared, *(c.roles for c in candidates if isinstance(c, Recipe))]
         columns = list(dict.fromkeys(name for roles in every_roles for name in roles.columns))
-        table = read_whole(dataset.pieces, columns, hold, "a comparison")
+        table = read_whole(dataset.chunks, columns, hold, "a comparison")
         frame = to_core(table, shared.categories)
         folds = deal_folds(frame, shared, request.folds, request.seed, request.loss)
         comparison = Comparison(folds, candidates)
@@ -49,13 +49,13 @@ def _compare(services: Services, request: ComparisonRequest, receipt: Receipt) -
     return reply | {
         "task": shared.task,
         "dataset_revision": dataset.record.revision,
-        "warnings": warnings_of(casting.notices),
+        "warnings": warnings_of(builder.notices),
     }
 
 
-def _shared_roles(casting: Casting, request: ComparisonRequest) -> Roles:
+def _shared_roles(builder: RecipeBuilder, request: ComparisonRequest) -> Roles:
     """The target, on which all candidates must agree."""
-    found = [casting.targets(request.target, options) for options in request.candidates]
+    found = [builder.targets(request.target, options) for options in request.candidates]
     targets, task = found[0]
     for index, (_, other) in enumerate(found):
         if other != task:

@@ -3,20 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from nearfit.memory import Reserve
-from nearfit.problems import warnings_of
+from nearfit.registry.chunks import read_whole
 from nearfit.registry.datasets import OpenDataset
-from nearfit.registry.pieces import read_whole
+from nearfit.registry.memory_budget import Reserve
+from nearfit.runtime.services import Services
 from nearfit.schemas.predictions import EvaluateRequest
-from nearfit.services import Services
+from nearfit.schemas.problems import warnings_of
 from nearfit.store.receipts import Reply
 from nearfit.tables import dataset_for_model
 from nearfit.tables.names import Names
-from nearfit_core import evaluation
+from nearfit_core.base.errors import Notice
+from nearfit_core.base.limits import Cost
+from nearfit_core.design.frame import Frame
 from nearfit_core.design.signature import Feature
-from nearfit_core.errors import Notice
-from nearfit_core.frame import Frame
-from nearfit_core.limits import Cost
+from nearfit_core.validation import evaluation
 
 
 def evaluate(services: Services, reference: str, request: EvaluateRequest) -> Reply:
@@ -49,5 +49,5 @@ def labelled_rows(
     """A model's features and targets, read from a dataset with the model's types."""
     names = Names(column.name for column in dataset.record.description.columns)
     columns, _ = names.require([feature.name for feature in wanted], "The dataset")
-    table = read_whole(dataset.pieces, columns, reserve, "an evaluation")
+    table = read_whole(dataset.chunks, columns, reserve, "an evaluation")
     return dataset_for_model(table, wanted, read_as)

@@ -3,19 +3,19 @@
 from datetime import UTC, datetime
 from functools import partial
 
-from nearfit.jobs import Work
 from nearfit.operations.inspect import positive_class
-from nearfit.operations.roles import Casting
-from nearfit.problems import warnings_of
+from nearfit.operations.recipe_builder import RecipeBuilder
+from nearfit.registry.chunks import ChunkParts, Selection
 from nearfit.registry.datasets import OpenDataset
 from nearfit.registry.models import NewVersion
-from nearfit.registry.pieces import PieceParts, Selection
+from nearfit.runtime.jobs import Work
+from nearfit.runtime.services import Services
 from nearfit.schemas.fits import AnyFit
-from nearfit.services import Services
+from nearfit.schemas.problems import warnings_of
 from nearfit.store.formats import StoredModel
 from nearfit.store.receipts import Receipt, Reply
-from nearfit_core import progress
-from nearfit_core.model import Fit, Recipe, fit_prepared
+from nearfit_core.base import progress
+from nearfit_core.modeling.model import FitResult, Recipe, fit_prepared
 
 
 def plan_fit(services: Services, request: AnyFit) -> Work:
@@ -28,13 +28,13 @@ def _fit_and_add(
     services: Services, request: AnyFit, promotions: int, live_order: list[str], receipt: Receipt
 ) -> Reply:
     with services.datasets.open(request.dataset, services.cluster is not None) as dataset:
-        casting = Casting(dataset.record.description, dataset.pieces)
-        recipe = casting.recipe(request.target, request, services.settings.limits, live_order)
+        builder = RecipeBuilder(dataset.record.description, dataset.chunks)
+        recipe = builder.recipe(request.target, request, services.settings.limits, live_order)
         with progress.stage(0, 0.98):
             fit = _fit(services, recipe, dataset)
     progress.report(0.98)  # The last moment at which a disconnect leaves nothing behind.
     description = _describe(request, fit, dataset.record.revision)
-    description["warnings"] = warnings_of([*casting.notices, *fit.notices])
+    description["warnings"] = warnings_of([*builder.notices, *fit.notices])
     stored = StoredModel(fit.model, dataset.record.description.read_as)
     new = NewVersion(
         request.name, stored, description, request.live, promotions, request.keep_versions
@@ -42,21 +42,21 @@ def _fit_and_add(
     return services.models.add(new, receipt)
 
 
-def _fit(services: Services, recipe: Recipe, dataset: OpenDataset) -> Fit:
+def _fit(services: Services, recipe: Recipe, dataset: OpenDataset) -> FitResult:
     roles = recipe.roles
     # An id that is also a number to compute with must stay a number.
     ids = {roles.id or ""} - {*roles.features, *roles.targets, roles.weights}
     selection = Selection(roles.columns, roles.categories | ids)
     if services.cluster:
-        return services.cluster.fit(recipe, dataset.pieces, selection)
+        return services.cluster.fit(recipe, dataset.chunks, selection)
     with services.memory.reservation() as reserve_rows:
         with progress.stage(0, 0.1):
-            training, cost = recipe.plan(PieceParts(dataset.pieces, selection, reserve_rows))
+            training, cost = recipe.plan(ChunkParts(dataset.chunks, selection, reserve_rows))
         with services.memory.reservation(cost.bytes), progress.stage(0.1, 1):
-            return fit_prepared(training, recipe.method)
+            return fit_prepared(training, recipe.learner)
 
 
-def _describe(request: AnyFit, fit: Fit, revision: int) -> Reply:
+def _describe(request: AnyFit, fit: FitResult, revision: int) -> Reply:
     signature = fit.model.signature
     learnt = {
         "task": signature.task,

@@ -1,12 +1,12 @@
 """What a loaded model can tell without new rows: its signature, and its error for each k."""
 
 from nearfit.registry.models import Served
-from nearfit.services import Services
+from nearfit.runtime.services import Services
 from nearfit.store.receipts import Reply
+from nearfit_core.design.frame import Label
 from nearfit_core.design.signature import Feature, Signature
-from nearfit_core.frame import Label
-from nearfit_core.model import unsupported
-from nearfit_core.neighbors import KnnEstimator
+from nearfit_core.modeling.model import unsupported
+from nearfit_core.models.neighbors import KnnEstimator
 
 
 def positive_class(signature: Signature) -> Label | None:

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 import polars as pl
 
-from nearfit.services import Services
+from nearfit.runtime.services import Services
 from nearfit.store.receipts import Reply
 from nearfit.tables import json_rows
-from nearfit_core.limits import over_limit
+from nearfit_core.base.limits import over_limit
 
 # The rows, their text, and the reply that holds it.
 COPIES = 6
@@ -35,13 +35,13 @@ def reading_rows(
     with services.datasets.open(name) as dataset:
         total = dataset.record.description.n_rows
         end = total if limit is None else min(total, offset + limit)
-        pieces = [
-            piece
-            for piece in dataset.pieces
-            if piece.first_row < end and offset < piece.first_row + piece.n_rows
-        ] or dataset.pieces[:1]
-        size = sum(part.memory_bytes for piece in dataset.pieces for part in piece.parts)
+        chunks = [
+            chunk
+            for chunk in dataset.chunks
+            if chunk.first_row < end and offset < chunk.first_row + chunk.n_rows
+        ] or dataset.chunks[:1]
+        size = sum(part.memory_bytes for chunk in dataset.chunks for part in chunk.parts)
         n_rows = max(0, end - offset)
         with services.memory.reservation(COPIES * size * n_rows // total):
-            rows = pl.concat([piece.read() for piece in pieces], rechunk=False)
-            yield rows.slice(min(offset, total) - pieces[0].first_row, n_rows), total
+            rows = pl.concat([chunk.read() for chunk in chunks], rechunk=False)
+            yield rows.slice(min(offset, total) - chunks[0].first_row, n_rows), total

@@ -2,17 +2,17 @@
 
 from typing import Any, Protocol
 
-from nearfit.jobs import Work
-from nearfit.operations.roles import Casting
+from nearfit.operations.recipe_builder import RecipeBuilder
+from nearfit.runtime.jobs import Work
+from nearfit.runtime.services import Services
 from nearfit.schemas import theory as requests
 from nearfit.schemas.fits import Options
-from nearfit.services import Services
 from nearfit.store.receipts import Receipt, Reply
 from nearfit.tables import from_core
 from nearfit_core import theory
-from nearfit_core.limits import Cost, Limits
-from nearfit_core.model import Recipe
-from nearfit_core.parallel import Mapper
+from nearfit_core.base.limits import Cost, Limits
+from nearfit_core.base.parallel import Mapper
+from nearfit_core.modeling.model import Recipe
 
 
 class Simulation(Protocol):
@@ -78,7 +78,7 @@ def plan_learning_curve(services: Services, request: requests.LearningCurveReque
 def _recipe(services: Services, population: theory.Population, options: Options) -> Recipe:
     """Any sample shows the columns that all have."""
     description = from_core(population.draw(2, seed=0)).description
-    return Casting(description).recipe("y", options, services.settings.limits)
+    return RecipeBuilder(description).recipe("y", options, services.settings.limits)
 
 
 def _plan(services: Services, simulation: Simulation) -> Work:

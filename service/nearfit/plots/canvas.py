@@ -14,7 +14,7 @@ from matplotlib.axis import Axis, XAxis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
-from nearfit_core.arrays import FloatArray
+from nearfit_core.base.arrays import FloatArray
 from nearfit_core.design.signature import Feature
 
 # Okabe and Ito's palette, which the colour-blind can tell apart. Markers differ too.

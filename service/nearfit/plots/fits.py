@@ -15,7 +15,7 @@ from nearfit.plots.canvas import (
     plain,
     spread,
 )
-from nearfit_core.arrays import FloatArray
+from nearfit_core.base.arrays import FloatArray
 from nearfit_core.design.signature import Feature
 
 

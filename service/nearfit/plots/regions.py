@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from nearfit.plots.canvas import INK, MARKERS, colour, dot_size, label_axis, legend, spread
-from nearfit_core.arrays import FloatArray
+from nearfit_core.base.arrays import FloatArray
 from nearfit_core.design.signature import Feature
-from nearfit_core.slices import Plane
+from nearfit_core.modeling.slices import Plane
 
 _BAYES_LINE: dict[str, Any] = {"color": "#7B3294", "linestyle": "--", "linewidth": 1.6}
 

@@ -10,9 +10,9 @@ from weakref import WeakValueDictionary
 
 import polars as pl
 
-from nearfit.problems import warnings_of
-from nearfit.registry.pieces import PIECE_BYTES, Piece, group_parts, read_part
-from nearfit.registry.shelf import Entry, Shelf, until_settled
+from nearfit.registry.chunks import CHUNK_BYTES, Chunk, group_parts, read_part
+from nearfit.registry.entry_cache import Entry, EntryCache, until_settled
+from nearfit.schemas.problems import warnings_of
 from nearfit.store import datasets as records
 from nearfit.store.datasets import DatasetRecord, Part
 from nearfit.store.files import new_name
@@ -20,7 +20,7 @@ from nearfit.store.formats import encode_table
 from nearfit.store.leases import Superseded
 from nearfit.store.receipts import Receipt, Reply, no_receipt
 from nearfit.tables import Description, Table
-from nearfit_core.parallel import N_THREADS, spans
+from nearfit_core.base.parallel import N_THREADS, spans
 
 # A dataset larger than this share of the memory budget streams from its files.
 LOADED_SHARE = 1 / 3
@@ -31,7 +31,7 @@ class OpenDataset:
     """One revision, which stays readable whatever happens to its name."""
 
     record: DatasetRecord
-    pieces: Sequence[Piece]
+    chunks: Sequence[Chunk]
 
 
 def describe(record: DatasetRecord) -> Reply:
@@ -46,8 +46,8 @@ def describe(record: DatasetRecord) -> Reply:
 
 
 class Datasets:
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf, self._catalogue = shelf, shelf.catalogue
+    def __init__(self, cache: EntryCache) -> None:
+        self._cache, self._catalogue = cache, cache.catalogue
         self._appending: WeakValueDictionary[str, Any] = WeakValueDictionary()
 
     def find(self, name: str) -> DatasetRecord:
@@ -61,13 +61,13 @@ class Datasets:
 
     def put(self, name: str, table: Table, receipt: Receipt = no_receipt) -> Reply:
         entries, parts = _split(table.frame, first_row=0)
-        with self._shelf.adding(entries) as connection:
+        with self._cache.adding(entries) as connection:
             revision = records.revision(connection, name) + 1
             left = records.remove(connection, name)
             record = DatasetRecord(name, revision, table.description, warnings_of(table.notices))
             records.save(connection, record, parts)
             receipt(connection, reply := describe(record))
-        self._shelf.discard(left)
+        self._cache.discard(left)
         return reply
 
     def append(self, name: str, read: Callable[[Description], Table], receipt: Receipt) -> Reply:
@@ -77,7 +77,7 @@ class Datasets:
             before = self.find(name)
             table = read(before.description)
             entries, parts = _split(table.frame, first_row=before.description.n_rows)
-            with self._shelf.adding(entries) as connection:
+            with self._cache.adding(entries) as connection:
                 if records.find(connection, name) != before:
                     raise Superseded
                 warnings = warnings_of(table.notices)
@@ -94,7 +94,7 @@ class Datasets:
         with self._catalogue.writing(announce=True) as connection:
             records.find(connection, name)
             left = records.remove(connection, name)
-        self._shelf.discard(left)
+        self._cache.discard(left)
 
     @contextmanager
     def open(self, name: str, from_files: bool = False) -> Iterator[OpenDataset]:
@@ -102,27 +102,27 @@ class Datasets:
             yield until_settled(partial(self._open, name, from_files, held))
 
     def _open(self, name: str, from_files: bool, held: ExitStack) -> OpenDataset:
-        shelf = self._shelf
+        cache = self._cache
         with self._catalogue.reading() as connection:
             record, parts = records.find(connection, name), records.parts_of(connection, name)
-        piece, groups = partial(Piece, name, record.description), group_parts(parts)
+        chunk, groups = partial(Chunk, name, record.description), group_parts(parts)
         size = sum(part.memory_bytes for part in parts)
-        lease = shelf.leases.reading([part.file.name for part in parts])
-        if shelf.files is not None and (from_files or size > shelf.memory.budget * LOADED_SHARE):
+        lease = cache.leases.reading([part.file.name for part in parts])
+        if cache.files is not None and (from_files or size > cache.memory.budget * LOADED_SHARE):
             held.enter_context(lease)
             if not from_files:  # Each thread has a file, its table, and their conversion.
                 largest = max(sum(part.memory_bytes for part in parts[group]) for group in groups)
                 in_flight = 3 * largest * min(N_THREADS, len(groups))
-                held.enter_context(shelf.memory.reservation(in_flight))
-            return OpenDataset(record, [piece(parts[group], shelf.files) for group in groups])
-        frames = [shelf.memory.get(part.file.name) for part in parts]
+                held.enter_context(cache.memory.reservation(in_flight))
+            return OpenDataset(record, [chunk(parts[group], cache.files) for group in groups])
+        frames = [cache.memory.get(part.file.name) for part in parts]
         if any(frame is None for frame in frames):
             with lease:
                 frames = [self._load(name, part) for part in parts]
-        return OpenDataset(record, [piece(parts[group], frames[group]) for group in groups])
+        return OpenDataset(record, [chunk(parts[group], frames[group]) for group in groups])
 
     def _load(self, name: str, part: Part) -> pl.DataFrame:
-        return self._shelf.load(
+        return self._cache.load(
             part.file.name, part.memory_bytes, lambda files: read_part(files, name, part)
         )
 
@@ -133,7 +133,7 @@ def _split(frame: pl.DataFrame, first_row: int) -> tuple[list[Entry], list[dict[
     n_text = sum(dtype == pl.String for dtype in frame.dtypes)
     row_bytes = max(frame.estimated_size() / frame.height + 16 * n_text, 8 * frame.width)
     entries, parts = [], []
-    for rows in spans(frame.height, int(PIECE_BYTES / row_bytes)):
+    for rows in spans(frame.height, int(CHUNK_BYTES / row_bytes)):
         name, n_rows = new_name("parquet"), rows.stop - rows.start
         size = int(row_bytes * n_rows)
         entries.append(Entry([name], frame[rows], size, lambda part: [encode_table(part)]))

@@ -7,18 +7,18 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from nearfit.problems import warnings_of
-from nearfit.registry.shelf import Entry, Shelf, until_settled
+from nearfit.registry.entry_cache import Entry, EntryCache, until_settled
 from nearfit.schemas.common import REFERENCE_PATTERN
+from nearfit.schemas.problems import warnings_of
 from nearfit.store import models as records
 from nearfit.store.files import Files, new_name
 from nearfit.store.formats import StoredModel, decode_model, encode_model
 from nearfit.store.leases import Superseded, in_catalogue
 from nearfit.store.models import Location, Pointer
 from nearfit.store.receipts import Receipt, Reply
+from nearfit_core.base.errors import Busy, Conflict, NearfitError, NotFound, Notice, quote
 from nearfit_core.design.signature import Signature
-from nearfit_core.errors import Busy, Conflict, NearfitError, NotFound, Notice, quote
-from nearfit_core.model import Model
+from nearfit_core.modeling.model import Model
 
 logger = logging.getLogger("nearfit")
 
@@ -50,8 +50,8 @@ def split_reference(reference: str) -> tuple[str, int | None]:
 
 
 class Models:
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf, self._catalogue, self._memory = shelf, shelf.catalogue, shelf.memory
+    def __init__(self, cache: EntryCache) -> None:
+        self._cache, self._catalogue, self._memory = cache, cache.catalogue, cache.memory
         # By reference. Read without a lock; the lock keeps an old reading from replacing a newer.
         self._locations: dict[str, Location] = {}
         self._locating = threading.Lock()
@@ -96,7 +96,7 @@ class Models:
     def add(self, new: NewVersion, receipt: Receipt) -> Reply:
         name, interface = new.name, _interface(new.stored.model.signature)
         files, size = [new_name("json"), new_name("safetensors")], new.description["size_bytes"]
-        with self._shelf.adding([Entry(files, new.stored, size, encode_model)]) as connection:
+        with self._cache.adding([Entry(files, new.stored, size, encode_model)]) as connection:
             before = records.pointer(connection, name)
             version, overtaken = before.last_version + 1, before.promotions != new.promotions_seen
             live = version if new.make_live and not overtaken else before.live_version
@@ -171,9 +171,10 @@ class Models:
                     logger.error("%s", error.detail)
 
     def _settle(self, left: list[str]) -> None:
-        with suppress(Busy):  # The write stands, and upkeep catches up when the catalogue is back.
+        # The write stands, and maintenance catches up when the catalogue is back.
+        with suppress(Busy):
             self.refresh()
-        self._shelf.discard(left)
+        self._cache.discard(left)
 
     def _locate(self, reference: str) -> Location:
         with self._locating, self._catalogue.reading() as connection:
@@ -184,11 +185,11 @@ class Models:
     def _load(self, location: Location) -> StoredModel:
         def read(files: Files) -> StoredModel:
             owner = f"The model {location.name}@{location.version}"
-            with self._shelf.leases.reading([location.facts.name, location.arrays.name]):
+            with self._cache.leases.reading([location.facts.name, location.arrays.name]):
                 contents = files.read(location.facts, owner), files.read(location.arrays, owner)
             return decode_model(*contents)
 
-        return self._shelf.load(location.facts.name, location.memory_bytes, read)
+        return self._cache.load(location.facts.name, location.memory_bytes, read)
 
 
 def _interface(signature: Signature) -> dict[str, Any]:

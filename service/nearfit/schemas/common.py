@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
-from nearfit_core.errors import nearest_name, quote
+from nearfit_core.base.errors import nearest_name, quote
 
 _NAME = r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}"
 NAME_PATTERN = f"^{_NAME}$"

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from nearfit.schemas.common import Notice, Paging
 from nearfit.tables import Format, ReadOptions
-from nearfit_core.frame import ColumnType
+from nearfit_core.design.frame import ColumnType
 
 
 class TableQuery(BaseModel):

@@ -7,10 +7,10 @@ from pydantic import Field
 
 from nearfit.schemas.common import Count, Label, Name, Seed, Strict
 from nearfit_core.design.signature import Task
-from nearfit_core.estimator import Method
-from nearfit_core.linear import Linear, Logistic
-from nearfit_core.neighbors import Knn
-from nearfit_core.network import Network
+from nearfit_core.modeling.estimator import Learner
+from nearfit_core.models.linear import Linear, Logistic
+from nearfit_core.models.neighbors import Knn
+from nearfit_core.models.network import Network
 
 # Finds a column as the table spells it.
 FindColumn = Callable[[str], str]
@@ -53,7 +53,7 @@ class Options(Strict):
     positive: Label | None = Field(None, description="Of two classes; by default the later.")
     standardize: bool = Field(False, description="For distances and the ridge penalty.")
 
-    def method(self, find: FindColumn) -> Method:
+    def learner(self, find: FindColumn) -> Learner:
         raise NotImplementedError
 
     def columns_in_terms(self) -> list[str]:
@@ -87,7 +87,7 @@ class LinearOptions(_TermOptions):
     kind: Literal["linear"]
     log_target: bool = False
 
-    def method(self, find: FindColumn) -> Method:
+    def learner(self, find: FindColumn) -> Learner:
         return Linear(log_target=self.log_target, **self._terms(find))
 
 
@@ -96,7 +96,7 @@ class LogisticOptions(_TermOptions):
 
     kind: Literal["logistic"]
 
-    def method(self, find: FindColumn) -> Method:
+    def learner(self, find: FindColumn) -> Learner:
         return Logistic(**self._terms(find))
 
 
@@ -105,7 +105,7 @@ class KnnOptions(Options):
     k: Count | Literal["auto", "sqrt"] = Field("auto", description="`sqrt` is ⌈√n⌉.")
     weighting: Literal["uniform", "distance"] = "uniform"
 
-    def method(self, find: FindColumn) -> Method:
+    def learner(self, find: FindColumn) -> Learner:
         return Knn(self.k, self.weighting, self.standardize)
 
 
@@ -116,7 +116,7 @@ class NetworkOptions(Options):
     ridge: Penalty = 0.01
     seed: Seed = 0
 
-    def method(self, find: FindColumn) -> Method:
+    def learner(self, find: FindColumn) -> Learner:
         return Network(self.activation, self.units, self.ridge, self.seed)
 
 

@@ -5,8 +5,8 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from nearfit.schemas.common import Count, Label, Notice, Strict, example
+from nearfit_core.design.frame import ColumnType
 from nearfit_core.design.signature import Task
-from nearfit_core.frame import ColumnType
 
 
 class Promotion(Strict):

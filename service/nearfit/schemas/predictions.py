@@ -8,8 +8,8 @@ from nearfit.schemas.common import Label, Loss, Name, Notice, Strict, example
 from nearfit.schemas.datasets import CsvQuery, TableQuery
 from nearfit.schemas.models import OutputStatistics
 from nearfit_core.design.inputs import OnBadRow
-from nearfit_core.estimator import Ask
-from nearfit_core.model import Question
+from nearfit_core.modeling.estimator import RequestedOutputs
+from nearfit_core.modeling.model import PredictOptions
 
 Coverage = Annotated[float, Field(gt=0, lt=1, description="The coverage of intervals, as 0.95.")]
 Threshold = Annotated[float, Field(ge=0, le=1, description="The positive class wins above it.")]
@@ -24,11 +24,11 @@ class Decided(Strict):
     loss: Loss | None = None
     on_bad_row: OnBadRow = "error"
 
-    def question(self) -> Question:
-        return Question(self._ask(), self.threshold, self.loss, self.on_bad_row)
+    def question(self) -> PredictOptions:
+        return PredictOptions(self._ask(), self.threshold, self.loss, self.on_bad_row)
 
-    def _ask(self) -> Ask:
-        return Ask()
+    def _ask(self) -> RequestedOutputs:
+        return RequestedOutputs()
 
 
 class PredictRequest(Decided):
@@ -38,8 +38,8 @@ class PredictRequest(Decided):
     interval: Coverage | None = None
     neighbors: bool = False
 
-    def _ask(self) -> Ask:
-        return Ask(self.interval, self.neighbors)
+    def _ask(self) -> RequestedOutputs:
+        return RequestedOutputs(self.interval, self.neighbors)
 
 
 class PredictQuery(CsvQuery, TableQuery):

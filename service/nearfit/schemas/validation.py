@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from nearfit_core.errors import InvalidInput, quote
+from nearfit_core.base.errors import InvalidInput, quote
 
 Schema = TypeVar("Schema", bound=BaseModel)
 Finding = Mapping[str, Any]

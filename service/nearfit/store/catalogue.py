@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from nearfit.store import schema
-from nearfit_core.errors import Busy, Conflict, NearfitError, OutOfRoom
+from nearfit_core.base.errors import Busy, Conflict, NearfitError, OutOfRoom
 
 logger = logging.getLogger("nearfit")
 

@@ -10,7 +10,7 @@ from nearfit.store.files import File
 from nearfit.store.leases import forget
 from nearfit.store.schema import datasets, files, parts
 from nearfit.tables import Description
-from nearfit_core.errors import NotFound, quote
+from nearfit_core.base.errors import NotFound, quote
 
 
 @dataclass(frozen=True)

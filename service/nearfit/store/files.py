@@ -15,7 +15,7 @@ from typing import Any
 import fsspec
 
 from nearfit.store.catalogue import disk_full
-from nearfit_core.errors import Busy, Damaged
+from nearfit_core.base.errors import Busy, Damaged
 
 OWN_NAME = re.compile(r"[0-9a-f]{32}\.(parquet|safetensors|json)")
 # Left free for the catalogue, which needs room even to record a deletion.

@@ -9,11 +9,11 @@ import orjson
 import polars as pl
 import safetensors.numpy
 
-from nearfit.jsontext import dump_json
+from nearfit.strict_json import dump_json
 from nearfit_core.design.signature import Signature
-from nearfit_core.estimator import State
-from nearfit_core.kinds import ESTIMATORS
-from nearfit_core.model import Model
+from nearfit_core.modeling.estimator import State
+from nearfit_core.modeling.model import Model
+from nearfit_core.models.registry import ESTIMATORS
 
 
 @dataclass(frozen=True)

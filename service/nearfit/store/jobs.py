@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from nearfit.store.catalogue import Catalogue
 from nearfit.store.receipts import Receipt, Reply
 from nearfit.store.schema import jobs
-from nearfit_core.errors import NotFound, quote
+from nearfit_core.base.errors import NotFound, quote
 
 UNFINISHED = jobs.c.state.in_(["queued", "running"])
 

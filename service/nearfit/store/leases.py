@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from nearfit.store import schema
 from nearfit.store.catalogue import Catalogue
 from nearfit.store.files import File, Files
-from nearfit_core.errors import Busy, OutOfRoom
+from nearfit_core.base.errors import Busy, OutOfRoom
 
 # Under every database's limit on the values in one statement.
 NAMES_PER_QUERY = 10_000

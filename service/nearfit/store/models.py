@@ -10,7 +10,7 @@ from nearfit.store.files import File
 from nearfit.store.leases import forget
 from nearfit.store.receipts import Reply
 from nearfit.store.schema import files, models, versions
-from nearfit_core.errors import Conflict, NotFound, quote
+from nearfit_core.base.errors import Conflict, NotFound, quote
 
 _NAMED = versions.join(models, models.c.name == versions.c.name)
 _IS_LIVE = versions.c.version == models.c.live_version

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from nearfit.store import schema
 from nearfit.store.catalogue import Catalogue
-from nearfit_core.errors import InvalidInput
+from nearfit_core.base.errors import InvalidInput
 
 REPLAY_SECONDS = 86_400
 

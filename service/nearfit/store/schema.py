@@ -5,7 +5,7 @@ from typing import Any
 import orjson
 import sqlalchemy as sa
 
-from nearfit.jsontext import dump_json
+from nearfit.strict_json import dump_json
 
 FORMAT_VERSION = 1
 

@@ -10,8 +10,8 @@ from typing import Any, Self, cast
 import polars as pl
 
 from nearfit.tables.values.casting import type_of
-from nearfit_core.errors import Notice
-from nearfit_core.frame import ColumnType, label_text
+from nearfit_core.base.errors import Notice
+from nearfit_core.design.frame import ColumnType, label_text
 
 _LEVELS_SHOWN = 5
 # More are kept than shown, so that counts stay exact through appends.

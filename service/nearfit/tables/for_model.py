@@ -17,9 +17,9 @@ from nearfit.tables.values.casting import NOUNS, cast_readings, fits, type_of, w
 from nearfit.tables.values.columns import unread_text
 from nearfit.tables.values.conventions import Conventions
 from nearfit.tables.values.readings import Readings, clean_text, read_columns
+from nearfit_core.base.errors import Notice
+from nearfit_core.design.frame import BadCells, Column, ColumnType, Frame
 from nearfit_core.design.signature import Feature
-from nearfit_core.errors import Notice
-from nearfit_core.frame import BadCells, Column, ColumnType, Frame
 
 
 def read_for_model(

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Literal, get_args
 
-from nearfit_core.errors import InvalidInput, TooLarge, Unreadable, UnsupportedFormat, quote
-from nearfit_core.limits import over_limit
+from nearfit_core.base.errors import InvalidInput, TooLarge, Unreadable, UnsupportedFormat, quote
+from nearfit_core.base.limits import over_limit
 
 Format = Literal["csv", "json", "jsonl", "parquet", "arrow", "xlsx"]
 FORMATS: tuple[Format, ...] = get_args(Format)

@@ -8,7 +8,7 @@ import polars as pl
 from nearfit.tables.description import Table, describe
 from nearfit.tables.values.casting import DTYPES, type_of
 from nearfit.tables.values.dates import MICROS_A_DAY, iso_text
-from nearfit_core.frame import Column, Frame, label_text, plain_label
+from nearfit_core.design.frame import Column, Frame, label_text, plain_label
 
 
 def to_core(frame: pl.DataFrame, as_levels: Collection[str] = (), first_row: int = 0) -> Frame:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
-from nearfit_core.errors import InvalidInput, Notice, nearest_name, quote
+from nearfit_core.base.errors import InvalidInput, Notice, nearest_name, quote
 
 LONGEST_NAME = 1_000
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self, cast, get_args
 
 from nearfit.tables.formats import FORMATS, Format
-from nearfit_core.errors import InvalidInput, TooLarge, quote
-from nearfit_core.frame import ColumnType
-from nearfit_core.limits import over_limit
+from nearfit_core.base.errors import InvalidInput, TooLarge, quote
+from nearfit_core.base.limits import over_limit
+from nearfit_core.design.frame import ColumnType
 
 _MARKS = {
     "comma": ",",

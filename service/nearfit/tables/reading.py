@@ -7,14 +7,14 @@ import polars as pl
 
 from nearfit.tables.description import Table, describe
 from nearfit.tables.names import Names
-from nearfit.tables.oddities import serial_dates, similar_categories, without_totals
 from nearfit.tables.options import ReadOptions, TableLimits
+from nearfit.tables.quality_checks import serial_dates, similar_categories, without_totals
 from nearfit.tables.sources import read_cells
 from nearfit.tables.sources.cells import Cells, Expected
 from nearfit.tables.values.columns import Typist
 from nearfit.tables.values.conventions import Conventions
-from nearfit_core.errors import InvalidInput, Notice, nearest_name, quote
-from nearfit_core.frame import ColumnType
+from nearfit_core.base.errors import InvalidInput, Notice, nearest_name, quote
+from nearfit_core.design.frame import ColumnType
 
 # Above this many distinct values, text is not a set of categories.
 _MOST_LEVELS_COMPARED = 10_000

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from nearfit.jsontext import dump_json
+from nearfit.strict_json import dump_json
 from nearfit.tables.for_model import misfit, model_columns, with_bad_cells
 from nearfit.tables.names import tidy
 from nearfit.tables.options import ReadOptions
@@ -19,9 +19,9 @@ from nearfit.tables.sources.cells import Cells
 from nearfit.tables.sources.json_text import pick, raw_column
 from nearfit.tables.values.casting import numbers_among
 from nearfit.tables.values.dates import MICROS_A_DAY
+from nearfit_core.base.errors import Notice
+from nearfit_core.design.frame import BadCells, Column, Frame, label_text
 from nearfit_core.design.signature import Feature
-from nearfit_core.errors import Notice
-from nearfit_core.frame import BadCells, Column, Frame, label_text
 
 _ISO_DATE = re.compile(r"(?!0000)\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d)?", re.ASCII)
 _NUMBERS, _SCALARS = {int, float, NoneType}, {int, float, bool, str, NoneType}

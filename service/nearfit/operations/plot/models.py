@@ -16,20 +16,20 @@ from nearfit.operations.plot.scene import (
     with_gaps,
 )
 from nearfit.registry.models import Served
+from nearfit.runtime.services import Services
 from nearfit.schemas.plots import PictureFormat, PlotName, PlotQuery
-from nearfit.services import Services
 from nearfit.tables.names import Names
+from nearfit_core.base.errors import InvalidInput
 from nearfit_core.design.signature import Signature
-from nearfit_core.errors import InvalidInput
-from nearfit_core.estimator import Ask
-from nearfit_core.model import Question
-from nearfit_core.slices import slice_rows, steps_along
+from nearfit_core.modeling.estimator import RequestedOutputs
+from nearfit_core.modeling.model import PredictOptions
+from nearfit_core.modeling.slices import slice_rows, steps_along
 
 # How to draw it, what to call it, and its notes.
 Picture = tuple[Callable[[Axes], None], str, list[str]]
 
-LENIENT = Question(on_bad_row="null")
-WITH_INTERVAL = Question(Ask(interval=0.95), on_bad_row="null")
+LENIENT = PredictOptions(on_bad_row="null")
+WITH_INTERVAL = PredictOptions(RequestedOutputs(interval=0.95), on_bad_row="null")
 CURVE_STEPS, MAX_K = 400, 50
 _BANDS = (("95% of new rows", "lower", "upper"), ("95% for the mean", "mean_lower", "mean_upper"))
 

@@ -10,15 +10,15 @@ from nearfit import plots
 from nearfit.operations.plot.scene import Scene, dots, grid_side, model_plane, unsupported_plot
 from nearfit.operations.simulate import population_of
 from nearfit.registry.models import Served
+from nearfit.runtime.services import Services
 from nearfit.schemas.plots import BoundaryPlotRequest, PictureFormat
-from nearfit.services import Services
+from nearfit_core.base.errors import quote_all
 from nearfit_core.design.signature import Feature
-from nearfit_core.errors import quote_all
-from nearfit_core.slices import Plane, slice_rows
+from nearfit_core.modeling.slices import Plane, slice_rows
 from nearfit_core.theory import Population
 
 # So many rows are drawn to see where the population lives.
-SURVEY_ROWS = 300
+SCAN_ROWS = 300
 
 
 def plot_edge_length(dimensions: Sequence[int], suffix: PictureFormat) -> bytes:
@@ -36,7 +36,7 @@ def plot_bayes_boundary(
             "For other populations, ask optimal-prediction."
         )
     target = Feature("y", "text", population.classes, 0, len(population.classes) - 1, 0, 0, 0)
-    scene = Scene(_surveyed(population), np.empty((0, population.p + 1)), [])
+    scene = Scene(_scanned(population), np.empty((0, population.p + 1)), [])
     if request.dataset is not None:
         scene.rows, scene.notes, _ = dots(services, request.dataset, [*scene.features, target], {})
     scene.choose_axes(["x1", "x2"])
@@ -60,8 +60,8 @@ def plot_bayes_boundary(
     return plots.render(draw, title, scene.notes, suffix)
 
 
-def _surveyed(population: Population) -> list[Feature]:
-    columns = dict(population.draw(SURVEY_ROWS, 0).columns)
+def _scanned(population: Population) -> list[Feature]:
+    columns = dict(population.draw(SCAN_ROWS, 0).columns)
     del columns["y"]
     return [
         Feature(name, "number", None, x.min(), x.max(), x.mean(), x.std(ddof=1), x.mean())

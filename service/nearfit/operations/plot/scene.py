@@ -8,15 +8,15 @@ import numpy as np
 
 from nearfit.operations.evaluate import labelled_rows
 from nearfit.registry.models import Served
-from nearfit.services import Services
+from nearfit.runtime.services import Services
 from nearfit.tables.names import Names
-from nearfit_core.arrays import FloatArray
+from nearfit_core.base.arrays import FloatArray
+from nearfit_core.base.errors import InvalidInput, NotFound, quote
+from nearfit_core.base.limits import Cost
 from nearfit_core.design.inputs import Findings, code_column
 from nearfit_core.design.signature import Feature
-from nearfit_core.errors import InvalidInput, NotFound, quote
-from nearfit_core.limits import Cost
-from nearfit_core.model import Prediction, Question
-from nearfit_core.slices import Plane, slice_rows, steps_along
+from nearfit_core.modeling.model import Prediction, PredictOptions
+from nearfit_core.modeling.slices import Plane, slice_rows, steps_along
 
 MOST_DOTS = 2_000
 MOST_HELD_NAMED = 5
@@ -102,7 +102,7 @@ def dots(
 
 
 def predict_where_possible(
-    services: Services, served: Served, x: FloatArray, question: Question
+    services: Services, served: Served, x: FloatArray, question: PredictOptions
 ) -> Prediction:
     cost = served.model.predict_cost(len(x), question)
     cost = Cost(cost.seconds, cost.bytes + 24 * len(x) * served.model.signature.n_outputs)
@@ -123,7 +123,7 @@ def grid_side(seconds_per_row: float, width: int) -> int:
 
 
 def model_plane(services: Services, served: Served, scene: Scene, axes: Sequence[int]) -> Plane:
-    model, question = served.model, Question(on_bad_row="null")
+    model, question = served.model, PredictOptions(on_bad_row="null")
     seconds = model.predict_cost(10_000, question).seconds / 10_000
     side = grid_side(seconds, len(scene.features) + model.signature.n_outputs)
     steps = scene.plane_steps(axes, side)

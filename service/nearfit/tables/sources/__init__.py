@@ -17,7 +17,7 @@ from nearfit.tables.sources.delimited import read_delimited
 from nearfit.tables.sources.json_text import read_json, read_json_lines
 from nearfit.tables.sources.parquet import read_parquet
 from nearfit.tables.sources.workbook import read_workbook
-from nearfit_core.errors import Unreadable
+from nearfit_core.base.errors import Unreadable
 
 _READERS: dict[Format, Callable[[Source], Cells]] = {
     "csv": read_delimited,

@@ -8,8 +8,8 @@ import polars as pl
 
 from nearfit.tables.names import Names, name_columns, tidy
 from nearfit.tables.options import ReadOptions, TableLimits
-from nearfit_core.arrays import BoolArray
-from nearfit_core.errors import InvalidInput, Notice
+from nearfit_core.base.arrays import BoolArray
+from nearfit_core.base.errors import InvalidInput, Notice
 
 
 @dataclass(frozen=True)

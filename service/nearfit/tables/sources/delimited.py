@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from nearfit.tables.names import Names
-from nearfit.tables.sources import survey as holds
+from nearfit.tables.sources import csv_scan as holds
 from nearfit.tables.sources.cells import Cells, RawColumn, Source, no_rows, reading_bytes, select
+from nearfit.tables.sources.csv_scan import CsvScan, scan_csv, scan_csv_in_parts
 from nearfit.tables.sources.dialect import (
     NO_DELIMITER,
     aligned_as_tabs,
@@ -18,8 +19,7 @@ from nearfit.tables.sources.dialect import (
     line_at,
 )
 from nearfit.tables.sources.layout import Row, find_start
-from nearfit.tables.sources.survey import Survey, survey, survey_in_parts
-from nearfit_core.errors import InvalidInput, Notice, count_of, quote
+from nearfit_core.base.errors import InvalidInput, Notice, count_of, quote
 
 
 def read_delimited(source: Source) -> Cells:
@@ -71,7 +71,7 @@ def _read_body(
     widths = (n_named, len(header))
     # In a single column, a blank line is all there is of a row with a missing value.
     keep_blank = source.expected.for_model and len(header) == 1
-    found = survey_in_parts(text, offset, delimiter, widths, keep_blank)
+    found = scan_csv_in_parts(text, offset, delimiter, widths, keep_blank)
     if found.fault:
         raise _fault(found, text, delimiter, n_named)
     if not found.n_rows:
@@ -89,7 +89,7 @@ def _read_body(
             body: Any = memoryview(text)[offset : found.end]
         else:
             body = np.empty(found.strict_size, dtype=np.uint8)
-            body = body[: survey(text, offset, delimiter, widths, keep_blank, body).strict_size]
+            body = body[: scan_csv(text, offset, delimiter, widths, keep_blank, body).strict_size]
         text, n_skipped = b"".join([b"\n", body]), 1
         del body
     series = _parse(text, n_skipped, delimiter, dtypes, sorted(chosen.names), found.n_rows)
@@ -118,7 +118,7 @@ def _is_safe_to_skip(text: bytes, offset: int) -> bool:
 
 
 def _dtypes(
-    source: Source, found: Survey, names: dict[int, str], delimiter: str
+    source: Source, found: CsvScan, names: dict[int, str], delimiter: str
 ) -> list[type[pl.DataType]]:
     """Numbers where no other cell, and no option, could change how they read."""
     as_text = set(Names(names.values()).match(list(source.expected.as_text))[0].values())
@@ -168,7 +168,7 @@ def _parse(
     return dict(zip(wanted, columns, strict=True))
 
 
-def _fault(found: Survey, text: bytes, delimiter: str, width: int) -> InvalidInput:
+def _fault(found: CsvScan, text: bytes, delimiter: str, width: int) -> InvalidInput:
     line = line_at(text, found.fault_offset)
     shown = quote(text[found.fault_offset :][:200].splitlines()[0].decode(errors="ignore"))
     if found.fault == holds.UNCLOSED_QUOTE:

@@ -14,7 +14,7 @@ from nearfit.tables.options import bad_option, is_delimiter
 from nearfit.tables.sources.cells import Source
 from nearfit.tables.sources.layout import SAMPLE_ROWS, Row, is_value, usual_width
 from nearfit.tables.values.dates import DATE
-from nearfit_core.errors import Unreadable
+from nearfit_core.base.errors import Unreadable
 
 NO_DELIMITER = "\x1f"  # For a single column.
 # On a tie the rarer mark wins: commas turn up inside the cells of any file.

@@ -11,10 +11,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from nearfit.jsontext import dump_json, parse_json
+from nearfit.strict_json import dump_json, parse_json
 from nearfit.tables.names import Names
 from nearfit.tables.sources.cells import Cells, RawColumn, Source, no_rows, reading_bytes, select
-from nearfit_core.errors import InvalidInput, Notice, Unreadable, count_of, merge_notices, quote
+from nearfit_core.base.errors import (
+    InvalidInput,
+    Notice,
+    Unreadable,
+    count_of,
+    merge_notices,
+    quote,
+)
 
 _DTYPES: list[tuple[set[type], type[pl.DataType]]] = [
     ({str}, pl.String),

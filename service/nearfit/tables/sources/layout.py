@@ -10,7 +10,7 @@ from nearfit.tables.names import positional_name, tidy
 from nearfit.tables.options import bad_option
 from nearfit.tables.sources.cells import Source, no_rows
 from nearfit.tables.values.readings import MARKERS
-from nearfit_core.errors import Notice, quote_all
+from nearfit_core.base.errors import Notice, quote_all
 
 SAMPLE_ROWS = 100
 _COLUMNS_JUDGED = 200

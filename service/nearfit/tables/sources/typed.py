@@ -3,7 +3,7 @@
 import polars as pl
 
 from nearfit.tables.sources.cells import Cells, RawColumn, Selection, Source, reading_bytes
-from nearfit_core.errors import InvalidInput, quote
+from nearfit_core.base.errors import InvalidInput, quote
 
 _DAY = 86_400
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # The years 1 to 9999.

@@ -12,8 +12,8 @@ from nearfit.tables.sources.cells import Cells, RawColumn, Source, no_rows, sele
 from nearfit.tables.sources.delimited import blank_rows_notice
 from nearfit.tables.sources.layout import SAMPLE_ROWS, Row, find_start
 from nearfit.tables.sources.workbook_size import measure
-from nearfit_core.arrays import BoolArray
-from nearfit_core.errors import Notice, quote, quote_all
+from nearfit_core.base.arrays import BoolArray
+from nearfit_core.base.errors import Notice, quote, quote_all
 
 
 def read_workbook(source: Source) -> Cells:

@@ -10,8 +10,8 @@ import polars as pl
 
 from nearfit.tables.values.dates import NO_VALUE, iso_text
 from nearfit.tables.values.readings import Kind, Readings
-from nearfit_core.arrays import AnyArray, BoolArray, IntArray
-from nearfit_core.frame import ColumnType
+from nearfit_core.base.arrays import AnyArray, BoolArray, IntArray
+from nearfit_core.design.frame import ColumnType
 
 DTYPES: dict[ColumnType, pl.DataType] = {
     "number": pl.Float64(),

@@ -26,9 +26,9 @@ from nearfit.tables.values.readings import (
     Readings,
     read_columns,
 )
-from nearfit_core.arrays import BoolArray, IntArray
-from nearfit_core.errors import InvalidInput, Notice, count_of, listed_rows, quote, quote_all
-from nearfit_core.frame import ColumnType
+from nearfit_core.base.arrays import BoolArray, IntArray
+from nearfit_core.base.errors import InvalidInput, Notice, count_of, listed_rows, quote, quote_all
+from nearfit_core.design.frame import ColumnType
 
 _FAMILIES: dict[ColumnType, tuple[Kind, Kind]] = {
     "number": (Kind.CODE, Kind.COMMA_OR_GROUP),

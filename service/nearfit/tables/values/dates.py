@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from nearfit_core.arrays import BoolArray, IntArray
+from nearfit_core.base.arrays import BoolArray, IntArray
 
 NO_VALUE = np.iinfo(np.int64).min
 MICROS_A_DAY = 86_400 * 10**6

@@ -11,7 +11,7 @@ import polars as pl
 
 from nearfit.tables.values.dates import DATE, NO_VALUE, read_dates
 from nearfit.tables.values.numbers import MEASURE, UNIT, plain_digits
-from nearfit_core.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from nearfit_core.base.arrays import AnyArray, BoolArray, FloatArray, IntArray
 
 MARKERS = frozenset(["na", "n/a", "#n/a", "nan", "null", "?", ".", "-"])
 # A call to polars costs as much as a thousand cells, so short columns are read together.

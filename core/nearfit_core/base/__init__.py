@@ -1,0 +1,1 @@
+"""What everything else stands on: arrays, errors, limits, threads and compiled kernels."""

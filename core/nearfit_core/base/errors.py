@@ -1,0 +1,118 @@
+"""Every error and warning. Each carries a stable code and facts; the service adds a status."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from nearfit_core.base.arrays import AnyArray
+
+MAX_ROWS_LISTED = 100
+
+
+class NearfitError(Exception):
+    """`detail` gives the cause, the value and the way out; `facts` are `row`, `column`..."""
+
+    def __init__(self, code: str, detail: str, **facts: Any) -> None:
+        super().__init__(code, detail)
+        self.code = code
+        self.detail = detail
+        self.facts = facts
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+class InvalidInput(NearfitError):
+    """Readable, but wrong."""
+
+
+class Unreadable(NearfitError):
+    """Bytes that are not what they claim to be."""
+
+
+class UnsupportedFormat(NearfitError):
+    """A format or an encoding that nearfit does not read."""
+
+
+class TooLarge(NearfitError):
+    """More bytes than a limit allows."""
+
+
+class NotFound(NearfitError):
+    """No such dataset, model or job."""
+
+
+class Conflict(NearfitError):
+    """At odds with the current state of the registry."""
+
+
+class Unauthenticated(NearfitError):
+    """No key, or an unknown one."""
+
+
+class Forbidden(NearfitError):
+    """A caller who may not do this."""
+
+
+class Busy(NearfitError):
+    """Worth trying again shortly."""
+
+
+class OutOfRoom(NearfitError):
+    """The memory budget or the disk cannot hold it."""
+
+
+class Damaged(NearfitError):
+    """A stored file is missing or has changed."""
+
+
+class Cancelled(NearfitError):
+    """Nobody is waiting for this work any more."""
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning that travels with a result."""
+
+    code: str
+    detail: str
+    column: str | None = None
+    rows: tuple[int, ...] = ()
+
+
+def listed_rows(rows: Sequence[int] | AnyArray) -> tuple[int, ...]:
+    """The first row numbers, as many as a notice lists."""
+    return tuple(int(row) for row in rows[:MAX_ROWS_LISTED])
+
+
+def merge_notices(notices: Iterable[Notice]) -> list[Notice]:
+    """One notice per code and column: the first one's words, with the rows of all."""
+    merged: dict[tuple[str, str | None], Notice] = {}
+    for notice in notices:
+        first = merged.setdefault((notice.code, notice.column), notice)
+        if first is not notice:
+            rows = listed_rows(sorted({*first.rows, *notice.rows}))
+            merged[notice.code, notice.column] = replace(first, rows=rows)
+    return list(merged.values())
+
+
+def quote(value: object) -> str:
+    """A user's value as a message shows it: quoted if text, and never long."""
+    text = repr(value[:80] if isinstance(value, str) else value)
+    return text if len(text) <= 80 else text[:77] + "..."
+
+
+def quote_all(values: Sequence[object], most: int = 8) -> str:
+    shown = ", ".join(quote(value) for value in values[:most])
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def count_of(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def nearest_name(name: str, known: Iterable[str]) -> str | None:
+    by_folded = {candidate[:100].casefold(): candidate for candidate in known}
+    matches = difflib.get_close_matches(name[:100].casefold(), by_folded, n=1, cutoff=0.0)
+    return by_folded[matches[0]] if matches else None

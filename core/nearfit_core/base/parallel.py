@@ -1,0 +1,102 @@
+"""One shared pool for kernels that release the GIL."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from contextvars import copy_context
+from typing import Protocol, TypeVar
+
+from nearfit_core.base import progress
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+N_THREADS = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def yield_to_requests() -> None:
+    """Lower this thread's priority, so that a short request gets a core at once."""
+    # Only Linux keeps a priority for each thread.
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 10)
+
+
+_pool = ThreadPoolExecutor(max(1, N_THREADS - 1), "nearfit-kernel", yield_to_requests)
+
+
+class Mapper(Protocol):
+    """Runs independent jobs somewhere: `map_in_order` on threads, or a cluster."""
+
+    def __call__(
+        self, work: Callable[[Item], Result], items: Sequence[Item], /
+    ) -> list[Result]: ...
+
+
+def map_in_order(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    results: list[Result] = []
+    _run(work, items, results.append)
+    return results
+
+
+def reduce_in_order(
+    work: Callable[[Item], Result], merge: Callable[[Result, Result], Result], items: Sequence[Item]
+) -> Result:
+    """Merge results as they come, always in the order of `items`, so that rounding repeats."""
+    total: list[Result] = []
+
+    def take(result: Result) -> None:
+        total.append(merge(total.pop(), result) if total else result)
+
+    _run(work, items, take)
+    return total[0]
+
+
+def spans(n_rows: int, most: int) -> list[slice]:
+    """Equal runs of at most `most` rows that cover `n_rows`; one empty run if there are none."""
+    count = max(1, -(-n_rows // max(1, most)))
+    return [slice(n_rows * i // count, n_rows * (i + 1) // count) for i in range(count)]
+
+
+def _run(
+    work: Callable[[Item], Result], items: Sequence[Item], take: Callable[[Result], None]
+) -> None:
+    """The caller works too and idle pool threads join in, so no call waits behind another.
+
+    That also makes it safe to call from inside `work`.
+    """
+    if len(items) == 1:
+        take(work(items[0]))
+        return
+    lock = threading.Lock()
+    unclaimed = iter(range(len(items)))
+    finished: dict[int, Result] = {}
+    failures: list[BaseException] = []
+    n_taken = 0
+
+    def drain() -> None:
+        nonlocal n_taken
+        try:
+            while not failures and (index := next(unclaimed, None)) is not None:
+                with progress.stage(n_taken / len(items), (n_taken + 1) / len(items)):
+                    result = work(items[index])
+                with lock:
+                    finished[index] = result
+                    while n_taken in finished:
+                        take(finished.pop(n_taken))
+                        n_taken += 1
+                progress.report(n_taken / len(items))
+        except BaseException as failure:
+            failures.append(failure)
+
+    n_helpers = min(N_THREADS, len(items)) - 1
+    helpers = [_pool.submit(copy_context().run, drain) for _ in range(n_helpers)]
+    drain()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    if failures:
+        raise failures.pop(0)

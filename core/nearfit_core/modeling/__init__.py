@@ -1,0 +1,1 @@
+"""What every kind of model shares: the protocol, the fitted model and the Bayes decision."""

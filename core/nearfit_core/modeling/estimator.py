@@ -1,0 +1,99 @@
+"""The protocol that every kind of model meets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Protocol, Self
+
+from nearfit_core.base.arrays import AnyArray, FloatArray, IntArray
+from nearfit_core.base.errors import Notice
+from nearfit_core.base.limits import Cost
+from nearfit_core.design.signature import Signature
+from nearfit_core.design.training import Training
+
+
+@dataclass(frozen=True)
+class RequestedOutputs:
+    """What a prediction should carry beyond its values."""
+
+    interval: float | None = None  # Its coverage, in (0, 1).
+    neighbors: bool = False
+
+
+@dataclass(frozen=True)
+class Neighbors:
+    """Those of query i are the entries from `offsets[i]` to `offsets[i + 1]`."""
+
+    offsets: IntArray
+    rows: IntArray
+    ids: list[str | None] | None
+    distances: FloatArray
+    weights: FloatArray
+    targets: FloatArray  # [entries, K], or [entries, 1] of class indices.
+
+
+@dataclass(slots=True)
+class RawPrediction:
+    """For n rows and K outputs. NaN stands for a figure that is undefined."""
+
+    # [n, K] in y's units; for classes, a probability or a score for each, two columns for two.
+    values: FloatArray
+    # Further [n, K] figures, named as in a reply: lower, upper, mean_lower, mean_upper, means.
+    extras: dict[str, FloatArray] = field(default_factory=dict)
+    # [n, K]: among tied classes, the one that is least here wins.
+    tie_break: FloatArray | None = None
+    neighbors: Neighbors | None = None
+    notices: Sequence[Notice] = ()
+
+
+@dataclass(frozen=True)
+class State:
+    """All that a model needs to predict, as it is stored. Never an index: those are rebuilt."""
+
+    arrays: dict[str, AnyArray]  # Numeric.
+    facts: dict[str, Any]  # Strict JSON.
+
+
+class Estimator(Protocol):
+    """A fitted model's maths. Immutable, safe to share between threads, and it pickles."""
+
+    kind: ClassVar[str]
+    gives_scores: ClassVar[bool]  # Its values for classes are not probabilities.
+
+    def predict(self, x: FloatArray, requested: RequestedOutputs) -> RawPrediction:
+        """`x` is [n, p] of coded features: finite, n ≥ 1, in either layout, maybe read-only.
+
+        A row with no prediction, such as the log of 0, has NaN values and a `bad_value` notice.
+        """
+
+    def predict_cost(self, n_rows: int, requested: RequestedOutputs) -> Cost:
+        """Includes lazy work not yet done. An `ask` that cannot be met is refused here."""
+
+    def neighbors_per_row(self) -> int:
+        """How many neighbours a row usually lists; 0 for a kind that has none."""
+
+    def size_bytes(self) -> int:
+        """Memory held, indexes included."""
+
+    def state(self) -> State: ...
+
+    @classmethod
+    def restore(cls, signature: Signature, state: State) -> Self:
+        """Predicts bit for bit as the model that gave `state`."""
+
+
+@dataclass(frozen=True)
+class EstimatorFit:
+    estimator: Estimator
+    # The kind's part of the reply: statistics, coefficients, and outputs or boundary where they
+    # apply. Plain Python values; an undefined figure is None, NaN or infinite.
+    report: dict[str, Any]
+    notices: Sequence[Notice] = ()
+
+
+class Learner(Protocol):
+    """A kind of model with its options: a frozen dataclass whose fields are the fit fields."""
+
+    def cost(self, training: Training) -> Cost:
+        """Quick, from the signature and row count. Refuses bad options and those past a limit."""
+
+    def fit(self, training: Training) -> EstimatorFit: ...

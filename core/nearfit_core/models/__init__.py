@@ -1,0 +1,1 @@
+"""The kinds of model, a package each, and their registry."""

@@ -1,0 +1,123 @@
+"""Fitted linear and logistic models."""
+
+from dataclasses import dataclass, fields
+from typing import ClassVar, Self
+
+import numpy as np
+
+from nearfit_core.base.arrays import FloatArray
+from nearfit_core.base.errors import Notice, count_of, listed_rows, merge_notices
+from nearfit_core.base.limits import Cost
+from nearfit_core.design.signature import Signature
+from nearfit_core.modeling.estimator import RawPrediction, RequestedOutputs, State
+from nearfit_core.models.linear.intervals import ExactIntervals, ResidualIntervals
+from nearfit_core.models.linear.predictor import Predictor
+
+Intervals = ExactIntervals | ResidualIntervals
+
+
+@dataclass(frozen=True)
+class LinearEstimator:
+    kind: ClassVar[str] = "linear"
+    gives_scores: ClassVar[bool] = True
+
+    predictor: Predictor  # Of two classes, it scores the positive one.
+    intervals: Intervals | None  # None for classes.
+    smearing: FloatArray | None  # [K]: the log of Duan's factor, if the predictor is of log y.
+
+    def predict(self, x: FloatArray, requested: RequestedOutputs) -> RawPrediction:
+        predictor = self.predictor
+        values, notices = predictor.predict(x)
+        if (positive := predictor.signature.positive) is not None:
+            both = (1 - values, values) if positive else (values, 1 - values)
+            return RawPrediction(np.concatenate(both, axis=1), notices=notices)
+        extras: dict[str, FloatArray] = {}
+        if requested.interval is None and self.smearing is None:
+            return RawPrediction(values, extras, None, None, notices)
+        with np.errstate(all="ignore"):
+            if requested.interval is not None and self.intervals:
+                extras, why_null = self.intervals.bounds(
+                    predictor.design, x, values, requested.interval
+                )
+                notices += why_null
+            if self.smearing is not None:
+                extras["means"] = values + self.smearing
+                values, extras = np.exp(values), {name: np.exp(e) for name, e in extras.items()}
+                notices = [notice for notice in notices if notice.code != "bad_value"]
+                notices += predictor.refuse_overflow(x, values)
+        if not all(np.isfinite(figure).all() for figure in extras.values()):
+            extras = {name: np.where(np.isinf(e), np.nan, e) for name, e in extras.items()}
+            notices = merge_notices([*notices, *_overflow_notices(values, extras)])
+        return RawPrediction(values, extras, notices=notices)
+
+    def predict_cost(self, n_rows: int, requested: RequestedOutputs) -> Cost:
+        cost = self.predictor.cost(n_rows)
+        if requested.interval is None or not self.intervals:
+            return cost
+        return Cost(cost.seconds + self.intervals.seconds(n_rows), 3 * cost.bytes)
+
+    def neighbors_per_row(self) -> int:
+        return 0
+
+    def size_bytes(self) -> int:
+        return self.predictor.size_bytes() + sum(a.nbytes for a in self._own_arrays().values())
+
+    def state(self) -> State:
+        state = self.predictor.state()
+        return State(state.arrays | self._own_arrays(), state.facts)
+
+    @classmethod
+    def restore(cls, signature: Signature, state: State) -> Self:
+        intervals: Intervals | None = None
+        for source in (ExactIntervals, ResidualIntervals):
+            names = [field.name for field in fields(source)]
+            if names[0] in state.arrays:
+                intervals = source(*(state.arrays[name] for name in names))
+        return cls(Predictor.restore(signature, state), intervals, state.arrays.get("smearing"))
+
+    def _own_arrays(self) -> dict[str, FloatArray]:
+        arrays = dict(vars(self.intervals)) if self.intervals else {}
+        return arrays if self.smearing is None else arrays | {"smearing": self.smearing}
+
+
+def _overflow_notices(values: FloatArray, extras: dict[str, FloatArray]) -> list[Notice]:
+    is_null = np.isnan(list(extras.values())).any(axis=0) & ~np.isnan(values)
+    if not len(rows := np.flatnonzero(is_null.any(axis=1))):
+        return []
+    detail = (
+        f"A bound or a mean overflows in {count_of(len(rows), 'row')}, and is null. "
+        "Send values nearer the training range, or fit on more rows."
+    )
+    return [Notice("interval_undefined", detail, rows=listed_rows(rows))]
+
+
+@dataclass(frozen=True)
+class LogisticEstimator:
+    kind: ClassVar[str] = "logistic"
+    gives_scores: ClassVar[bool] = False
+
+    predictor: Predictor  # A log-probability for every class, up to a constant.
+
+    def predict(self, x: FloatArray, requested: RequestedOutputs) -> RawPrediction:
+        logits, notices = self.predictor.predict(x)
+        with np.errstate(all="ignore"):
+            odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        odds /= odds.sum(axis=1, keepdims=True)
+        return RawPrediction(odds, notices=notices)
+
+    def predict_cost(self, n_rows: int, requested: RequestedOutputs) -> Cost:
+        cost, n_classes = self.predictor.cost(n_rows), self.predictor.signature.n_outputs
+        return Cost(cost.seconds + 1e-5 + n_rows * (6e-8 + 1e-8 * n_classes), cost.bytes)
+
+    def neighbors_per_row(self) -> int:
+        return 0
+
+    def size_bytes(self) -> int:
+        return self.predictor.size_bytes()
+
+    def state(self) -> State:
+        return self.predictor.state()
+
+    @classmethod
+    def restore(cls, signature: Signature, state: State) -> Self:
+        return cls(Predictor.restore(signature, state))

@@ -1,0 +1,160 @@
+"""The linear kind: least squares or ridge, on numbers or on indicators of classes."""
+
+import math
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from nearfit_core.base import progress
+from nearfit_core.base.arrays import FloatArray
+from nearfit_core.base.double_double import add, doubled
+from nearfit_core.base.errors import InvalidInput
+from nearfit_core.base.limits import Cost
+from nearfit_core.design.bases import Indicators, Log, Number
+from nearfit_core.design.expansions import require_positive
+from nearfit_core.design.terms import Factor
+from nearfit_core.design.training import Sample, Training
+from nearfit_core.modeling.estimator import EstimatorFit
+from nearfit_core.models.linear import report
+from nearfit_core.models.linear.costs import linear_cost
+from nearfit_core.models.linear.estimators import Intervals, LinearEstimator
+from nearfit_core.models.linear.intervals import ExactIntervals, ResidualIntervals
+from nearfit_core.models.linear.least_squares import Solution, solve
+from nearfit_core.models.linear.options import Options, check_coefficients
+from nearfit_core.models.linear.predictor import Predictor, null_probes
+from nearfit_core.models.linear.problem import Problem
+from nearfit_core.models.linear.ridge import choose_ridge, ridge_residuals
+from nearfit_core.models.linear.spectrum import decompose
+from nearfit_core.models.linear.triangle import Triangle, factorise
+
+
+@dataclass(frozen=True)
+class Solved:
+    solution: Solution
+    parameters: float
+    figures: dict[str, FloatArray]  # The statistics of each output.
+    std_errors: FloatArray  # [p, K]
+    intervals: Intervals
+    penalty: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Linear(Options):
+    log_target: bool = False
+
+    def cost(self, training: Training) -> Cost:
+        n_outputs = sum(factor.basis.width for factor in self._outputs(training))
+        width = self.formula(training).width
+        check_coefficients(training, width, n_outputs, per_term=100)
+        return linear_cost(training, width, n_outputs, self.ridge)
+
+    def fit(self, training: Training) -> EstimatorFit:
+        # Undefined figures come out as NaN, and are reported as such.
+        with np.errstate(all="ignore"):
+            with progress.stage(0, 0.05):
+                design = self.formula(training).learn(training)
+                problem = Problem.of(training, design, self._outputs(training))
+            with progress.stage(0.05, 0.6):
+                triangle = factorise(training, problem)
+            with progress.stage(0.6, 0.95):
+                solver = _least_squares if self.ridge == 0 else self._ridge
+                solved = solver(training, problem, triangle)
+            with progress.stage(0.95, 1):
+                return self._fitted(training, problem, triangle, solved)
+
+    def _outputs(self, training: Training) -> tuple[Factor, ...]:
+        signature = training.signature
+        first, positive = len(signature.features), signature.positive
+        if signature.classes is None:
+            for target in signature.targets if self.log_target else ():
+                require_positive(target, "bad_log_target", "Set log_target to false")
+            basis = Log if self.log_target else Number
+            targets = enumerate(signature.targets, first)
+            return tuple(Factor(j, basis.of(target, self.intercept)) for j, target in targets)
+        if self.log_target:
+            raise InvalidInput(
+                "bad_log_target",
+                "log_target is for numbers, and this fit predicts classes. Omit it, or set task "
+                "to 'regression'.",
+            )
+        levels = (0, signature.n_outputs) if positive is None else (positive, positive + 1)
+        return (Factor(first, Indicators(*levels)),)
+
+    def _ridge(self, training: Training, problem: Problem, triangle: Triangle) -> Solved:
+        with progress.stage(0, 0.2):
+            spectrum = decompose(training, problem, triangle, self.standardize)
+        with progress.stage(0.2, 0.8):
+            is_auto = self.ridge == "auto"
+            ridge = choose_ridge(training, problem, spectrum) if is_auto else float(self.ridge)
+        with progress.stage(0.8, 1):
+            rss, residuals = ridge_residuals(training, problem, spectrum, ridge)
+        shares = 1 / (1 + spectrum.penalties(ridge))
+        coefficients = spectrum.directions @ (shares[:, None] * spectrum.effects)
+        parameters = float(shares.sum())
+        figures = report.gaussian_statistics(problem, triangle, rss, parameters)
+        figures["f_statistic"][:] = np.nan
+        std_errors, intervals = np.full(coefficients.shape, np.nan), ResidualIntervals(residuals)
+        solution = Solution(doubled(coefficients), rss)
+        return Solved(solution, parameters, figures, std_errors, intervals, {"ridge": ridge})
+
+    def _fitted(
+        self, training: Training, problem: Problem, triangle: Triangle, solved: Solved
+    ) -> EstimatorFit:
+        signature, design, n = training.signature, problem.design, problem.n_rows
+        (centres, units), working = problem.output_units, solved.solution.coefficients
+        coefficients = working * units
+        coefficients[:, 0] = add(coefficients[:, 0], doubled(centres))
+        estimates, labels = design.to_raw(coefficients), design.labels(signature.features)
+        outputs = signature.output_names[: problem.n_outputs]
+        shared = {"n_rows": n, "effective_parameters": solved.parameters, "rank": triangle.rank}
+        shared |= {"df_residual": n - solved.parameters, **solved.penalty}
+        reply: dict[str, Any] = report.by_output(shared, solved.figures, outputs)
+        if signature.positive is not None:
+            reply["boundary"] = report.boundary(design, labels, estimates[:, 0], 0.5)
+        kept = triangle.kept | bool(solved.penalty)
+        estimates[~kept] = solved.std_errors[~kept] = np.nan
+        reply["coefficients"] = report.coefficient_table(
+            labels, outputs, estimates, solved.std_errors, n - solved.parameters
+        )
+        probes = null_probes(triangle, kept)
+        estimator = LinearEstimator(
+            Predictor(signature, design, coefficients[0].copy(), probes),
+            solved.intervals if signature.classes is None else None,
+            _smearing(training, problem, working[0]) if self.log_target else None,
+        )
+        notices = [*report.null_notices(labels, kept, estimates), *self.notices(training)]
+        return EstimatorFit(estimator, reply, notices)
+
+
+def _least_squares(training: Training, problem: Problem, triangle: Triangle) -> Solved:
+    solution, rank = solve(training, problem, triangle), triangle.rank
+    figures = report.gaussian_statistics(problem, triangle, solution.rss, rank)
+    root, sigma = triangle.inverse * math.sqrt(problem.weight_scale), figures["sigma"]
+    std_errors = np.outer(report.raw_spread(problem.design, root), sigma)
+    intervals = ExactIntervals(root, sigma, np.array([problem.n_rows - rank], dtype=np.float64))
+    return Solved(solution, rank, figures, std_errors, intervals)
+
+
+def _smearing(training: Training, problem: Problem, coefficients: FloatArray) -> FloatArray:
+    """[K]: the log of Duan's factor, the weighted mean of exp(residual)."""
+    sums = training.reduce(partial(_log_sums, problem, coefficients), _add_logs)
+    return np.asarray(sums[1:] - sums[0])
+
+
+def _add_logs(first: FloatArray, second: FloatArray) -> FloatArray:
+    return np.logaddexp(first, second)
+
+
+def _log_sums(problem: Problem, coefficients: FloatArray, sample: Sample) -> FloatArray:
+    """log Σw, then log Σw·exp(residual) for each output."""
+    p, sums = len(coefficients), np.full(1 + problem.n_outputs, -np.inf)
+    for matrix, rows in problem.chunks(sample):
+        residuals = (matrix[p:] - coefficients.T @ matrix[:p]) * problem.output_units[1][:, None]
+        logs = np.vstack([np.zeros(matrix.shape[1]), residuals])
+        if sample.weights is not None:
+            logs += np.log(sample.weights[rows])
+        peak = logs.max(axis=1, keepdims=True)
+        sums = np.logaddexp(sums, peak[:, 0] + np.log(np.exp(logs - peak).sum(axis=1)))
+    return sums

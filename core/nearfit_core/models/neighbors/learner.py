@@ -1,0 +1,80 @@
+"""Fitting kNN: keep the rows, index them, and settle k."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from nearfit_core.base import progress
+from nearfit_core.base.errors import InvalidInput, Notice, count_of, quote
+from nearfit_core.base.limits import Cost
+from nearfit_core.design.scales import unequal_scales
+from nearfit_core.design.training import Training
+from nearfit_core.modeling.estimator import EstimatorFit
+from nearfit_core.models.neighbors.curve import Curve, cost_beyond_search, curve_cost
+from nearfit_core.models.neighbors.estimator import KnnEstimator
+from nearfit_core.models.neighbors.index import guess_query_seconds
+from nearfit_core.models.neighbors.metric import Metric
+from nearfit_core.models.neighbors.rows import Rows
+from nearfit_core.models.neighbors.training_index import MOST_ROWS_SCORED, TrainingIndex, Weighting
+
+LARGEST_AUTO_K = 50
+
+
+@dataclass(frozen=True)
+class Knn:
+    k: int | Literal["auto", "sqrt"] = "auto"
+    weighting: Weighting = "uniform"
+    standardize: bool = False
+
+    def cost(self, training: Training) -> Cost:
+        signature, n = training.signature, training.n_rows
+        k, p = self._largest_k(training), len(signature.features)
+        seconds = 1e-4 + n * (p + 2) * 8e-9
+        size = n * (20 * p + 16 * len(signature.targets) + 48)
+        if self.k != "auto":
+            return Cost(seconds, size)
+        n_scored = min(n, MOST_ROWS_SCORED)
+        scoring = cost_beyond_search(n, n_scored, p, k * (signature.n_outputs + 12))
+        searching = n_scored * guess_query_seconds(signature.features, n, k)
+        return Cost(seconds + searching + scoring.seconds, size + scoring.bytes)
+
+    def fit(self, training: Training) -> EstimatorFit:
+        signature, k = training.signature, self._largest_k(training)
+        metric = Metric.of(signature.features, self.standardize)
+        with progress.stage(0, 0.2 if self.k == "auto" else 1):
+            rows = Rows.of(training.whole("kNN"), metric.columns)
+            training_index = TrainingIndex.of(signature, rows, self.weighting, metric)
+        if self.k == "auto":
+            # Only the index knows how many rows are tied, which `cost` had to guess.
+            seconds = curve_cost(training_index, k).seconds
+            training.limits.check_work(seconds, "Choosing k", "Set k to a number")
+            with progress.stage(0.2, 1):
+                k = Curve.of(training_index, k).best_k
+        statistics = {"n_rows": len(rows), "effective_parameters": len(rows) / k, "k": k}
+        notices = [_constant_column(f.name) for f in signature.features if f.is_constant]
+        notices += [] if self.standardize else unequal_scales(signature.features)
+        estimator = KnnEstimator(training_index, k, self.standardize)
+        return EstimatorFit(estimator, {"statistics": statistics}, notices)
+
+    def _largest_k(self, training: Training) -> int:
+        n = training.n_rows
+        if self.k == "auto":
+            return min(LARGEST_AUTO_K, n)
+        if self.k == "sqrt":
+            return math.isqrt(n - 1) + 1
+        if self.k < 1:
+            raise InvalidInput("bad_k", f"k is {self.k}. Make it 1 or more, or 'auto'.")
+        if self.k > n:
+            has_gaps = any(notice.code == "rows_dropped" for notice in training.notices)
+            can_impute = has_gaps and training.coder.roles.missing == "drop"
+            raise InvalidInput(
+                "k_too_large",
+                f"k is {self.k:,}, but the table has {count_of(n, 'complete row')}. Lower k, or "
+                + ("set missing to 'impute'." if can_impute else "set it to 'auto'."),
+            )
+        return self.k
+
+
+def _constant_column(name: str) -> Notice:
+    detail = f"{quote(name)} is the same in every training row, so distances leave it out."
+    return Notice("constant_column", detail, name)

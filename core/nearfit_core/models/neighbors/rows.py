@@ -1,0 +1,63 @@
+"""The training rows, which are all that a kNN model stores."""
+
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Self
+
+import numpy as np
+
+from nearfit_core.base.arrays import AnyArray, FloatArray, IntArray
+from nearfit_core.base.parallel import map_in_order, spans
+from nearfit_core.design.frame import Column, label_text
+from nearfit_core.design.training import Sample
+
+CELLS_PER_COPY = 1 << 20
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Each field is a stored array."""
+
+    points: FloatArray  # [p, n]: the coded features that are not constant.
+    targets: FloatArray  # [n, K], or [n, 1] of class indices.
+    numbers: IntArray  # Where each row is in the dataset.
+    # A row's id is the UTF-8 from `id_offsets[code]` to the next offset; a code of -1 has none.
+    id_codes: IntArray | None = None
+    id_offsets: IntArray | None = None
+    id_text: AnyArray | None = None
+
+    @classmethod
+    def of(cls, sample: Sample, columns: IntArray) -> Self:
+        points = np.empty((len(columns), sample.n_rows))
+
+        def copy(span: slice) -> None:
+            for j in range(span.start, span.stop):
+                points[j] = sample.features[columns[j]]
+
+        map_in_order(copy, spans(len(columns), CELLS_PER_COPY // sample.n_rows))
+        ids = () if sample.ids is None else _pack_ids(sample.ids)
+        return cls(points, np.column_stack(sample.targets), sample.rows, *ids)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def arrays(self) -> dict[str, AnyArray]:
+        return {name: array for name, array in vars(self).items() if array is not None}
+
+    def ids(self, rows: IntArray) -> list[str | None] | None:
+        if self.id_codes is None or self.id_offsets is None or self.id_text is None:
+            return None
+        codes, places = np.unique(self.id_codes[rows], return_inverse=True)
+        text, starts, ends = self.id_text.data, self.id_offsets[codes], self.id_offsets[codes + 1]
+        names = [
+            str(text[start:end], "utf-8") if code >= 0 else None
+            for code, start, end in zip(codes.tolist(), starts.tolist(), ends.tolist(), strict=True)
+        ]
+        return [names[place] for place in places.tolist()]
+
+
+def _pack_ids(column: Column) -> tuple[IntArray, IntArray, AnyArray]:
+    encoded = [label_text(label).encode() for label in column.levels or ()]
+    offsets = np.array([0, *accumulate(map(len, encoded))])
+    codes = np.nan_to_num(column.values, nan=-1).astype(np.int64)
+    return codes, offsets, np.frombuffer(b"".join(encoded), np.uint8)

@@ -1,0 +1,86 @@
+"""Minimising a network's objective by full-batch L-BFGS."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from nearfit_core.base import progress
+from nearfit_core.base.arrays import FloatArray
+from nearfit_core.base.lazy_scipy import scipy
+from nearfit_core.models.network.objective import Objective
+
+MAX_ITERATIONS = 2_000
+# A fit has converged when its latest steps together gained less than √(2/n) of the objective, the
+# relative standard error of a mean of n squared errors. That share is kept within TOLERANCES.
+TOLERANCES = (0.005, 0.03)
+# The latest steps are a seventh of all, within these counts: a hard fit has plateaus to cross.
+WINDOWS = (10, 30)
+# The objective starts near 1. Below this, gains are measured against this instead.
+NEGLIGIBLE = 1e-4
+CORRECTIONS = 10  # The steps that L-BFGS remembers.
+# A hidden weight acts through a small output weight, and an output bias acts on every row in full.
+HIDDEN_STRIDE, BIAS_STRIDE = 3.0, 0.5
+
+
+@dataclass(frozen=True)
+class Coordinates:
+    """A linear change of variables that evens out the curvature. It halves the iterations."""
+
+    objective: Objective
+    strides: FloatArray
+    centres: FloatArray  # Of the units. Off centre, each output weight would also act as a bias.
+
+    @classmethod
+    def around(cls, objective: Objective, start: FloatArray) -> Self:
+        strides = np.ones_like(start)
+        hidden, output = objective.unpack(strides)
+        hidden *= HIDDEN_STRIDE
+        output[0] = BIAS_STRIDE
+        for layer in (hidden, output):
+            layer[1:] /= math.sqrt(1 + objective.ridge / objective.n_rows)
+        units, _ = objective.unpack(start).forward(objective.blocks[0][0], objective.activation)
+        return cls(objective, strides, units.mean(axis=0))
+
+    def weights(self, point: FloatArray) -> FloatArray:
+        vector = point * self.strides
+        output = self.objective.unpack(vector).output
+        output[0] -= self.centres @ output[1:]
+        return vector
+
+    def __call__(self, point: FloatArray) -> tuple[float, FloatArray]:
+        value, gradient = self.objective(self.weights(point))
+        output = self.objective.unpack(gradient).output
+        output[1:] -= self.centres[:, None] * output[0]
+        return value, gradient * self.strides
+
+
+def descend(objective: Objective, start: FloatArray) -> tuple[FloatArray, int, bool]:
+    """The weights, the number of iterations, and whether they converged."""
+    coordinates = Coordinates.around(objective, start)
+    history: list[float] = []
+    tolerance = float(np.clip(math.sqrt(2 / objective.n_rows), *TOLERANCES))
+
+    def has_settled() -> bool:
+        window = min(max(len(history) // 7, WINDOWS[0]), WINDOWS[1])
+        gain = history[-window - 1] - history[-1] if len(history) > window else math.inf
+        return gain <= tolerance * max(history[-1], NEGLIGIBLE)
+
+    def watch(intermediate_result: Any) -> None:
+        history.append(intermediate_result.fun)
+        progress.report(len(history) / MAX_ITERATIONS)
+        if has_settled():
+            raise StopIteration
+
+    def quietly(point: FloatArray) -> tuple[float, FloatArray]:
+        # The blocks would report each pass as the whole of the work.
+        with progress.stage(*[len(history) / MAX_ITERATIONS] * 2), np.errstate(all="ignore"):
+            return coordinates(point)
+
+    options = {"maxiter": MAX_ITERATIONS, "maxcor": CORRECTIONS, "ftol": 0, "gtol": 1e-9}
+    first = start / coordinates.strides
+    result = scipy("optimize").minimize(
+        quietly, first, jac=True, method="L-BFGS-B", callback=watch, options=options
+    )
+    return coordinates.weights(result.x), len(history), result.status != 1 or has_settled()

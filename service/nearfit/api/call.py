@@ -1,0 +1,149 @@
+"""One request: its services, its body within the limits, and the work that it waits for."""
+
+import asyncio
+import io
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
+
+from fastapi import Request
+from starlette.datastructures import Headers
+
+from nearfit.registry.memory_budget import Reserve
+from nearfit.registry.models import Served
+from nearfit.runtime.pools import Task, WorkPool
+from nearfit.runtime.services import Services
+from nearfit.strict_json import parse_json
+from nearfit.tables import gunzip
+from nearfit_core.base.errors import Cancelled, TooLarge, Unreadable, UnsupportedFormat, quote
+from nearfit_core.base.limits import over_limit
+
+Result = TypeVar("Result")
+
+# A body this small is not worth a reservation or a timer.
+SMALL_BODY_BYTES = 2**15
+# Parsed JSON takes about this many times its text.
+PARSED_JSON_GROWTH = 12
+# A client that stops sending must not hold its reservation for ever.
+STALL_SECONDS = 60
+
+
+class Call(Request):
+    """Routes take this in place of `Request`."""
+
+    services: Services
+    is_admin = False
+    _is_read = False
+    # Memory that the body takes, given back when the reply is ready.
+    reserve: Reserve
+
+    @cached_property
+    def is_gzipped(self) -> bool:
+        coding = self.headers.get("content-encoding", "").strip().lower()
+        if coding not in ("", "identity", "gzip", "x-gzip"):
+            detail = f"Content-Encoding is {quote(coding)}. Send the body plain, or with gzip."
+            raise UnsupportedFormat("unsupported_encoding", detail)
+        return coding.endswith("gzip")
+
+    async def read(self, setting: str, growth: int = 1, framing: int = 0) -> bytes:
+        """The body as sent. `setting` names its limit, and `growth` times its size is reserved."""
+        length = self.headers.get("content-length", "")
+        stated = int(length) if length.isdecimal() and len(length) < 20 else None
+        limit = getattr(self.services.settings, setting)
+
+        def admit(size: int) -> None:
+            if size > limit + framing:
+                cause = f"The body has {'at least ' * (stated is None)}{size:,} bytes"
+                raise over_limit(setting, limit, cause, "Send it in parts", TooLarge)
+            if size > SMALL_BODY_BYTES:
+                self.reserve(growth * size)
+
+        admit(stated or 0)
+        is_small = stated is not None and stated <= SMALL_BODY_BYTES
+        body = io.BytesIO()
+        while True:
+            message = await (self.receive() if is_small else self._receive_in_time())
+            if message["type"] == "http.disconnect":
+                raise _gone()
+            admit(body.tell() + len(chunk := message.get("body", b"")))
+            body.write(chunk)
+            if not message.get("more_body"):
+                self._is_read = True
+                return body.getvalue()
+
+    def inflate(self, body: bytes, setting: str, growth: int = 1) -> bytes:
+        if not self.is_gzipped:
+            return body
+        limit = getattr(self.services.settings, setting)
+        return gunzip(body, limit, setting, lambda size: self.reserve(len(body) + growth * size))
+
+    def parse(self, body: bytes) -> Any:
+        text = self.inflate(body, "max_json_bytes", PARSED_JSON_GROWTH)
+        return parse_json(text, self.services.settings.max_json_depth)
+
+    async def read_json_text(self) -> bytes:
+        return await self.read("max_json_bytes", PARSED_JSON_GROWTH)
+
+    async def run(self, pool: WorkPool, work: Callable[[], Result]) -> Result:
+        """Off the event loop. A disconnect cancels it."""
+        task = Task()
+        outcome = asyncio.wrap_future(pool.submit(task, work))
+        leaving = asyncio.ensure_future(self._disconnect())
+        try:
+            await asyncio.wait((outcome, leaving), return_when=asyncio.FIRST_COMPLETED)
+            if not outcome.done() or outcome.cancelled():
+                raise _gone()
+            return outcome.result()
+        finally:
+            leaving.cancel()
+            if outcome.cancel():
+                task.cancel()
+            del outcome  # A failure's traceback leads here, and the cycle would keep the body.
+
+    async def query(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        """A short call on the registry."""
+        return await self.run(self.services.queries, lambda: work(*arguments))
+
+    async def served(self, reference: str) -> Served:
+        """A model that is in memory costs no wait."""
+        models = self.services.models
+        return models.loaded(reference) or await self.query(models.serve, reference)
+
+    async def _receive_in_time(self) -> Any:
+        try:
+            async with asyncio.timeout(STALL_SECONDS):
+                return await self.receive()
+        except TimeoutError:
+            detail = f"No more of the body came for {STALL_SECONDS} seconds. Send it again."
+            raise Unreadable("body_stalled", detail) from None
+
+    async def _disconnect(self) -> None:
+        length = self.headers.get("content-length", "0")
+        if not self._is_read and (length != "0" or "transfer-encoding" in self.headers):
+            await asyncio.Event().wait()  # To listen now would swallow the body.
+        while (await self.receive())["type"] != "http.disconnect":
+            pass
+
+
+class JsonCall(Call):
+    """Hands FastAPI a body that we have read and parsed, whatever its content type said."""
+
+    _text: bytes
+    _value: Any
+
+    async def load(self) -> None:
+        self._text = await self.read_json_text()
+        if self._text:
+            self._value = self.parse(self._text)
+        others = [pair for pair in self.headers.raw if pair[0] != b"content-type"]
+        self._headers = Headers(raw=[*others, (b"content-type", b"application/json")])
+
+    async def body(self) -> bytes:
+        return self._text
+
+    async def json(self) -> Any:
+        return self._value
+
+
+def _gone() -> Cancelled:
+    return Cancelled("cancelled", "The client disconnected, so the work was cancelled.")

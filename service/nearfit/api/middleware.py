@@ -1,0 +1,79 @@
+"""The one middleware: it names each request, checks where it is from, and answers every failure."""
+
+import logging
+import os
+import re
+import time
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from nearfit.api.origins import READS, check_host, check_origin
+from nearfit.api.replies import problem_reply
+from nearfit.api.request_ids import request_id
+from nearfit.runtime.services import Services
+from nearfit.schemas.problems import problem_of
+
+logger = logging.getLogger("nearfit.access")
+
+# A caller's own id is kept only if it is harmless in a log and a header.
+_USABLE_ID = re.compile(rb"[\w.:=/+-]{1,128}")
+# No browser may take a user's text in a reply for a page.
+_NO_SNIFFING = (b"x-content-type-options", b"nosniff")
+
+
+def route_path(scope: Scope) -> str:
+    """Without the prefix under which the app is mounted."""
+    return str(scope["path"]).removeprefix(scope.get("root_path", ""))
+
+
+class RequestMiddleware:
+    def __init__(self, app: ASGIApp, services: Services) -> None:
+        self._app, self._services, self._settings = app, services, services.settings
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        started, status, headers = time.perf_counter(), 0, dict(scope["headers"])
+        name = headers.get(b"x-request-id")
+        if name is None or not _USABLE_ID.fullmatch(name):
+            name = os.urandom(12).hex().encode()
+        naming, outer_route = request_id.set(name.decode()), scope.get("route")
+
+        async def send_named(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message["headers"], (b"x-request-id", name), _NO_SNIFFING]
+            await send(message)
+
+        path = route_path(scope)
+        try:
+            self._check_source(scope, path, headers)
+            await self._app(scope, receive, send_named)
+        except Exception as error:
+            if status:
+                raise
+            await problem_reply(problem_of(error), path)(scope, receive, send_named)
+        finally:
+            route = scope.get("route")
+            label = "other" if route is outer_route else getattr(route, "path", "other")
+            self._record(scope, label, status or 499, time.perf_counter() - started)
+            request_id.reset(naming)
+
+    def _check_source(self, scope: Scope, path: str, headers: dict[bytes, bytes]) -> None:
+        host = headers.get(b"host", b"localhost").decode("latin-1")
+        if not path.startswith(
+            ("/health/", "/v2/health/")
+        ):  # Probes call a container by its address.
+            check_host(self._settings, scope, host)
+        if b"origin" in headers and scope["method"] not in READS:
+            site = headers.get(b"sec-fetch-site", b"").decode("latin-1")
+            check_origin(self._settings, headers[b"origin"].decode("latin-1"), host, site)
+
+    def _record(self, scope: Scope, route: str, status: int, seconds: float) -> None:
+        self._services.telemetry.observe(scope["method"], route, status, seconds)
+        if self._settings.access_log:
+            # The query is left out, since a careless caller may put a key there.
+            fields = {"method": scope["method"], "path": scope["path"], "status": status}
+            fields["milliseconds"] = round(1000 * seconds, 2)
+            logger.info("%s %r %d %.2f ms", *fields.values(), extra={"fields": fields})

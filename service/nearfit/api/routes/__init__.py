@@ -1,0 +1,35 @@
+"""The routes: each parses, calls one operation, and replies."""
+
+from nearfit.api.routes import (
+    comparisons,
+    datasets,
+    docs,
+    health,
+    inference,
+    jobs,
+    models,
+    plots,
+    predictions,
+    theory,
+    workbench,
+)
+
+# Routes are tried in order, so the one that is called all day comes first.
+ROUTERS = (
+    predictions.predict_routes,
+    inference.infer_routes,
+    predictions.routes,
+    datasets.routes,
+    models.routes,
+    models.caller_routes,
+    comparisons.routes,
+    jobs.routes,
+    theory.routes,
+    plots.routes,
+    inference.routes,
+    inference.health_routes,
+    health.routes,
+    health.metrics_routes,
+    docs.routes,
+    workbench.routes,
+)

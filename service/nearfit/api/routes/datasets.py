@@ -1,0 +1,111 @@
+"""/v1/datasets"""
+
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from nearfit.api.call import Call
+from nearfit.api.parameters import DatasetName, Page
+from nearfit.api.replies import ALSO_AS_TABLE, JSON, accepted_type, json_reply, table_reply
+from nearfit.api.routing import router
+from nearfit.api.submitting import IdempotencyKey, receipt_for
+from nearfit.api.uploads import receive_upload, table_body
+from nearfit.operations.rows import reading_rows, row_page
+from nearfit.registry.datasets import describe
+from nearfit.schemas.datasets import Dataset, DatasetPage, RowPage, RowsQuery, TableQuery
+from nearfit.store.receipts import Replay, Reply
+from nearfit.tables import read_appended, read_table
+from nearfit_core.base import progress
+
+routes = router("datasets", prefix="/v1/datasets")
+
+EXAMPLE = """area,age,price
+52,30,161.5
+64,8,228.0
+71,41,196.5
+85,12,290.0
+93,25,281.5
+104,3,361.0
+118,19,362.5
+131,36,371.0
+"""
+
+
+@routes.put(
+    "/{name}",
+    status_code=201,
+    response_model=Dataset,
+    responses={200: {"model": Dataset, "description": "It replaced a dataset."}},
+    openapi_extra=table_body(EXAMPLE),
+)
+async def put_dataset(
+    call: Call, name: DatasetName, query: Annotated[TableQuery, Query()]
+) -> Response:
+    """Upload a table: delimited text, JSON, JSON Lines, Parquet, Arrow or xlsx."""
+    services, upload = call.services, await receive_upload(call, query)
+
+    def put() -> Reply:
+        with services.memory.reservation() as reserve:
+            table = read_table(*upload.open(reserve))
+            progress.report(1)
+            return services.datasets.put(name, table)
+
+    reply = await call.run(services.tables, put)
+    return json_reply(reply, 201 if reply["revision"] == 1 else 200)
+
+
+@routes.post(
+    "/{name}/rows", response_model=Dataset, openapi_extra=table_body("area,age,price\n77,20,243\n")
+)
+async def append_rows(
+    call: Call,
+    name: DatasetName,
+    query: Annotated[TableQuery, Query()],
+    idempotency_key: IdempotencyKey = None,
+) -> Response:
+    """Append a table with the same columns: all of its rows, or none."""
+    services, upload = call.services, await receive_upload(call, query)
+
+    def append() -> Reply:
+        with services.memory.reservation() as reserve:
+            content, options, limits = upload.open(reserve)
+            receipt = receipt_for(call, idempotency_key, repr(options).encode(), content)
+            return services.datasets.append(
+                name, lambda onto: read_appended(content, options, limits, onto), receipt
+            )
+
+    try:
+        return json_reply(await call.run(services.tables, append))
+    except Replay as earlier:
+        return json_reply(earlier.reply)
+
+
+@routes.get("", response_model=DatasetPage)
+async def list_datasets(call: Call, page: Page) -> Response:
+    return json_reply(await call.query(call.services.datasets.page, page.limit, page.offset))
+
+
+@routes.get("/{name}", response_model=Dataset)
+async def get_dataset(call: Call, name: DatasetName) -> Response:
+    return json_reply(describe(await call.query(call.services.datasets.find, name)))
+
+
+@routes.get("/{name}/rows", response_model=RowPage, responses=ALSO_AS_TABLE)
+async def get_rows(call: Call, name: DatasetName, query: Annotated[RowsQuery, Query()]) -> Response:
+    """A page of JSON; or, by `Accept`, CSV or Arrow, which are whole unless `limit` is given."""
+    services, media_type = call.services, accepted_type(call.headers.get("accept"))
+
+    def read() -> Response:
+        if media_type == JSON:
+            return json_reply(row_page(services, name, query.offset, query.limit))
+        limit = query.limit if "limit" in call.query_params else None
+        with reading_rows(services, name, query.offset, limit) as (rows, _):
+            return table_reply(rows, media_type, query.escape_formulas, {})
+
+    return await call.run(services.tables, read)
+
+
+@routes.delete("/{name}", status_code=204)
+async def delete_dataset(call: Call, name: DatasetName) -> None:
+    """Models fitted on it keep working."""
+    await call.query(call.services.datasets.delete, name)

@@ -1,0 +1,61 @@
+"""Long work and writes: awaited or as a job, and at most once for each Idempotency-Key."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import Header, Response
+
+from nearfit.api.call import Call
+from nearfit.api.replies import json_reply
+from nearfit.runtime.jobs import Work
+from nearfit.schemas.jobs import Job
+from nearfit.store.receipts import Idempotency, Receipt, Replay, Reply, no_receipt
+
+Prefer = Annotated[
+    str | None, Header(description="`respond-async` answers 202 at once, with a job to poll.")
+]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(description="Within a day, the same request with this key replays its reply."),
+]
+# For `responses` of a route that can answer with a job.
+OR_A_JOB: dict[int | str, dict[str, Any]] = {202: {"model": Job, "description": "A job."}}
+
+
+def receipt_for(call: Call, key: str | None, *content: bytes) -> Receipt:
+    """Raises `Replay` if this request was answered before. It queries, so call it in a pool."""
+    if not key:
+        return no_receipt
+    route = f"{call.scope['route'].name} {call.path_params}".encode()
+    idempotency = Idempotency.of(call.services.catalogue, key, route, *content)
+    idempotency.check()
+    return idempotency.record
+
+
+async def submit(
+    call: Call,
+    plan: Callable[[], Work],
+    prefer: str | None,
+    status: int = 200,
+    receipt: Callable[[], Receipt] = lambda: no_receipt,
+) -> Response:
+    """`plan` makes the quick checks at once; the work that it returns may have to queue."""
+    services = call.services
+    try:
+        record, work = await call.run(services.batches, lambda: (receipt(), plan()))
+        if "respond-async" in (prefer or "").lower():
+            return _job_reply(call, await call.query(services.jobs.start, work, record))
+        return await call.run(services.fits, partial(_reply_to, work, record, status))
+    except Replay as earlier:
+        is_job = earlier.reply.keys() == Job.model_fields.keys()
+        return _job_reply(call, earlier.reply) if is_job else json_reply(earlier.reply, status)
+
+
+def _reply_to(work: Work, receipt: Receipt, status: int) -> Response:
+    return json_reply(work(receipt), status)
+
+
+def _job_reply(call: Call, job: Reply) -> Response:
+    location = f"{call.scope.get('root_path', '')}/v1/jobs/{job['id']}"
+    return json_reply(job, 202, {"Location": location, "Preference-Applied": "respond-async"})

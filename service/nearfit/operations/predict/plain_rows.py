@@ -1,0 +1,51 @@
+"""The short way from a few JSON rows to coded features, for rows that raise no question."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date
+from typing import Any
+
+import numpy as np
+
+from nearfit_core.base.arrays import FloatArray
+from nearfit_core.design.prepare import LARGEST_VALUE
+from nearfit_core.design.signature import Feature, Signature
+
+_EPOCH = date(1970, 1, 1).toordinal()
+
+
+def code_plain_rows(
+    signature: Signature, rows: list[Any], read_as: Mapping[str, Any]
+) -> FloatArray | None:
+    """None if any cell needs the full reader, which alone explains, converts and fills in."""
+    if "missing" in read_as and any(map(str.isdigit, "".join(read_as["missing"]))):
+        return None  # A number such as -999 may stand for a gap.
+    features, coded = signature.features, []
+    for row in rows:
+        if type(row) is dict:
+            row = map(row.get, signature.feature_names)
+        elif type(row) is not list or len(row) != len(features):
+            return None
+        coded.append(cells := list(map(_code, features, row)))
+        if None in cells:
+            return None
+    return np.array(coded, dtype=np.float64)
+
+
+def _code(feature: Feature, value: Any) -> float | None:
+    kind = type(value)
+    if feature.levels is not None:
+        is_as_trained = kind is (str if feature.type == "text" else int)
+        return feature.lookup.exact.get(str(value)) if is_as_trained else None
+    if feature.type == "date":
+        return _days(value) if kind is str else None
+    if feature.type == "boolean":
+        return value if kind is bool else None
+    return value if (kind is float or kind is int) and abs(value) <= LARGEST_VALUE else None
+
+
+def _days(text: str) -> int | None:
+    with suppress(ValueError):
+        if (day := date.fromisoformat(text)).isoformat() == text:
+            return day.toordinal() - _EPOCH
+    return None

@@ -1,0 +1,1 @@
+"""What a running service holds besides its data: pools, jobs, telemetry and the cluster."""

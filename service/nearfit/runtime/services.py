@@ -1,0 +1,131 @@
+"""Everything that one running nearfit holds, put together from its settings."""
+
+from contextlib import AbstractContextManager
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+
+from nearfit.registry.datasets import Datasets
+from nearfit.registry.entry_cache import EntryCache
+from nearfit.registry.memory_budget import Memory, Reserve, default_budget
+from nearfit.registry.models import Models
+from nearfit.runtime.jobs import Jobs
+from nearfit.runtime.maintenance import Maintenance
+from nearfit.runtime.pools import WorkPool
+from nearfit.runtime.telemetry import State, Telemetry
+from nearfit.settings import Settings
+from nearfit.store.catalogue import Catalogue
+from nearfit.store.files import Files
+from nearfit.store.jobs import JobRecords
+from nearfit.store.leases import Leases
+from nearfit.store.owners import new_owner
+from nearfit.tables import TableLimits
+from nearfit_core.base.errors import Busy
+from nearfit_core.base.limits import Cost
+from nearfit_core.base.parallel import N_THREADS, Mapper, map_in_order
+
+if TYPE_CHECKING:
+    from nearfit.runtime.cluster import Cluster
+
+# Short work waits in longer queues than jobs do.
+SHORT_WORK_WAITING = 1024
+
+
+class Services:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.catalogue, files = open_store(settings)
+        budget = settings.memory_budget_bytes or default_budget(settings.workers)
+        self.memory = Memory(budget, can_evict=files is not None)
+        owner = new_owner()
+        cache = EntryCache(self.catalogue, files, Leases(self.catalogue, files, owner), self.memory)
+        self.datasets, self.models = Datasets(cache), Models(cache)
+
+        queued = settings.max_queued_jobs
+        self.fits = WorkPool("fits", settings.max_running_jobs, queued)
+        self.tables = WorkPool("tables", max(2, N_THREADS), queued + 32)
+        self.batches = WorkPool("batches", max(2, N_THREADS), queued + SHORT_WORK_WAITING)
+        self.queries = WorkPool("queries", 8, queued + SHORT_WORK_WAITING, is_urgent=True)
+        self.pools = (self.fits, self.tables, self.batches, self.queries)
+
+        records = JobRecords(self.catalogue, owner, settings.job_expiry_seconds)
+        self.jobs = Jobs(self.catalogue, records, self.fits)
+        self.cluster = _cluster(settings.scheduler)
+        self.maintenance = Maintenance(
+            cache, self.models, self.jobs, settings.replica_timeout_seconds
+        )
+        self.maintenance.start()
+        self.telemetry = Telemetry(self._state, is_one_of_several=settings.workers > 1)
+        self.is_closing = False
+
+    @cached_property
+    def mapper(self) -> Mapper:
+        """Where folds and simulation repeats run."""
+        return self.cluster.map if self.cluster else map_in_order
+
+    def check_ready(self) -> None:
+        if self.is_closing or not self.maintenance.has_loaded.is_set():
+            doing = "stopping" if self.is_closing else "loading its live models"
+            raise Busy("not_ready", f"The server is {doing}. Try again shortly.")
+
+    def affording(self, cost: Cost, job: str, way_out: str) -> AbstractContextManager[Reserve]:
+        """Refuse work past the budget, or reserve its memory."""
+        self.settings.limits.check_work(cost.seconds, job, way_out)
+        return self.memory.reservation(cost.bytes)
+
+    def table_limits(self, reserve: Reserve) -> TableLimits:
+        settings = self.settings
+        return TableLimits(
+            max_table_bytes=settings.max_table_bytes,
+            max_json_table_bytes=settings.max_json_table_bytes,
+            max_json_depth=settings.max_json_depth,
+            max_columns=settings.max_columns,
+            reserve=reserve,
+        )
+
+    def close(self) -> None:
+        """Give jobs time to finish, fail those that do not, and let go of the store."""
+        if self.is_closing:
+            return
+        self.is_closing = True
+        self.fits.wait_until_idle(self.settings.drain_seconds)
+        self.jobs.interrupt_all()
+        for pool in self.pools:
+            pool.close()
+            pool.wait_until_idle(5)
+        self.maintenance.stop()
+        if self.cluster:
+            self.cluster.close()
+        self.telemetry.close()
+        self.catalogue.close()
+
+    def _state(self) -> State:
+        memory = self.memory
+        return {pool.name: pool.n_tasks for pool in self.pools}, {
+            "budget": memory.budget,
+            "loaded": memory.loaded_bytes,
+            "reserved": memory.reserved_bytes,
+        }
+
+
+def open_store(settings: Settings) -> tuple[Catalogue, Files | None]:
+    if settings.database_url:
+        url, files_url = sa.make_url(settings.database_url), str(settings.files_url)
+    elif settings.data_dir:
+        folder = settings.data_dir.resolve()
+        folder.mkdir(parents=True, exist_ok=True)
+        url = sa.URL.create("sqlite", database=str(folder / "catalogue.sqlite"))
+        files_url = settings.files_url or str(folder / "files")
+    else:
+        return Catalogue(None), None
+    catalogue = Catalogue(url)
+    return catalogue, Files(files_url, catalogue.store_id)
+
+
+def _cluster(scheduler: str | None) -> "Cluster | None":
+    if scheduler is None:
+        return None
+    from nearfit.runtime.cluster import Cluster  # Dask is an extra.
+
+    return Cluster(scheduler)
