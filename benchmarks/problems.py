@@ -8,7 +8,7 @@ import polars as pl
 
 from nearfit_core.design.frame import Frame
 from nearfit_core.modeling.estimator import Learner
-from nearfit_core.modeling.model import FitResult
+from nearfit_core.modeling.recipe import FitResult
 from tests.data import DATA
 from tests.frames import fit_on, frame_of
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from nearfit_core.design.frame import Column, Frame
 from nearfit_core.design.roles import Roles
-from nearfit_core.modeling.model import Recipe
+from nearfit_core.modeling.recipe import Recipe
+from nearfit_core.models.registry import KINDS
 
 
 def column_of(values):
@@ -33,4 +34,5 @@ def fit_on(frame, learner, target="y", **roles):
         "task": "classification" if is_text else "regression",
         "listed_targets": not isinstance(target, str),
     }
-    return Recipe(Roles(**defaults | roles), learner).fit(frame)
+    kind = next(kind for kind in KINDS.values() if kind.learner is type(learner))
+    return Recipe(kind, Roles(**defaults | roles), learner).fit(frame)

@@ -32,6 +32,12 @@ class Findings:
     faults: list[Fault] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
 
+    def sound_rows(self, n_rows: int) -> IntArray:
+        is_sound = np.ones(n_rows, dtype=bool)
+        for fault in self.faults:
+            is_sound[fault.rows] = False
+        return np.flatnonzero(is_sound)
+
     def settle(self, on_bad_row: OnBadRow) -> None:
         """Raise the fault of the earliest row, or turn every fault into a notice."""
         if self.faults and on_bad_row == "error":
@@ -50,7 +56,7 @@ def bad_row(code: str, detail: str, row: int, column: str | None) -> InvalidInpu
 
 
 def code_inputs(signature: Signature, frame: Frame, findings: Findings) -> FloatArray:
-    """[n, p]. A cell that is NaN afterwards has a fault in `findings`."""
+    """[n, p]. A cell that is NaN afterwards is a kept gap, or has a fault in `findings`."""
     return as_matrix([code_column(f, frame.columns[f.name], findings) for f in signature.features])
 
 
@@ -65,6 +71,10 @@ def code_column(feature: Feature, column: Column, findings: Findings) -> FloatAr
         values = _match_levels(feature, column.as_categories(), findings)
     if not len(rows := np.flatnonzero(missing)):
         return values
+    if feature.keeps_gaps:
+        detail = f"Predicted {count_of(len(rows), 'row')} without a value in {quote(name)}."
+        findings.notices.append(Notice("imputed", detail, name, listed_rows(rows)))
+        return values if feature.gap_code is None else np.where(missing, feature.gap_code, values)
     if feature.fill is None:
         findings.faults.append(Fault("missing_value", name, rows, partial(_absent, name)))
         return values
@@ -112,7 +122,14 @@ def _match_levels(feature: Feature, column: Column, findings: Findings) -> Float
         sent, known = labels[int(column.values[rows[0]])], feature.level_names[int(values[rows[0]])]
         detail = f"Took {quote(sent)} in {quote(name)} for {quote(known)}, which differs by case."
         findings.notices.append(Notice("matched_by_case", detail, name, listed_rows(rows)))
-    if len(rows := np.flatnonzero(inexact & np.isnan(values))):
+    rows = np.flatnonzero(inexact & np.isnan(values))
+    if len(rows) and feature.keeps_gaps:
+        detail = (
+            f"Training never saw {quote(labels[int(column.values[rows[0]])])} in {quote(name)}. "
+            f"Predicted {count_of(len(rows), 'row')} with a new category from the other features."
+        )
+        findings.notices.append(Notice("unseen_category", detail, name, listed_rows(rows)))
+    elif len(rows):
         levels = quote_all([level for level in feature.levels or () if level is not None])
 
         def explain(row: int) -> str:

@@ -1,6 +1,7 @@
 """Learn a signature from a table: levels, classes, ranges and what fills a gap."""
 
 import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -28,6 +29,8 @@ def prepare(parts: Parts, roles: Roles, limits: Limits) -> Training:
         else _number(name, profile, medians.get(name))
         for name in roles.features
     )
+    if roles.missing == "keep":
+        features = tuple(replace(feature, keeps_gaps=True) for feature in features)
     if roles.task == "classification":
         targets: tuple[Feature, ...] = (_classes(roles.targets[0], profile, limits),)
     else:
@@ -41,6 +44,8 @@ def _number(name: str, profile: Profile, median: float | None) -> Feature:
     found = profile.moments[name]
     if median is not None:
         found += Moments(profile.n_rows - found.count, median, median, median, 0.0)
+    elif not found.count:
+        found = Moments(0, 0.0, 0.0, 0.0, 0.0)
     if (largest := max(-found.minimum, found.maximum)) > LARGEST_VALUE:
         raise InvalidInput(
             "value_too_large",
@@ -119,7 +124,9 @@ def _gapped_required(roles: Roles, profile: Profile) -> list[str]:
 
 
 def _no_rows(roles: Roles, profile: Profile) -> InvalidInput:
-    if gapped := _gapped_required(roles, profile):
+    if roles.missing == "keep":
+        detail = f"No row has a value in {quote_all(roles.targets)}. Choose another target."
+    elif gapped := _gapped_required(roles, profile):
         detail = (
             f"No row is complete: values are missing in {quote_all(gapped)}. "
             "Leave those columns out of features, or set missing to 'impute'."
@@ -139,7 +146,7 @@ def _notices(roles: Roles, profile: Profile) -> list[Notice]:
             f"{quote_all(gapped)}." + (" Set missing to 'impute' to keep them." * can_impute)
         )
         notices.append(Notice("rows_dropped", detail, rows=profile.incomplete_rows))
-    for name in roles.features:
+    for name in roles.features if roles.missing == "impute" else ():
         if n_filled := profile.n_rows - profile.moments[name].count:
             fill = "a level of their own" if name in profile.level_counts else "the median"
             detail = f"Filled {count_of(n_filled, 'missing value')} in {quote(name)} with {fill}."

@@ -10,6 +10,9 @@ from nearfit_core.base.errors import InvalidInput, quote
 from nearfit_core.design.frame import Column, Frame, Label
 from nearfit_core.design.signature import Task
 
+# "keep" is for a kind that learns from the gaps themselves.
+Missing = Literal["drop", "impute", "keep"]
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -20,7 +23,7 @@ class Roles:
     categorical: tuple[str, ...] = ()
     id: str | None = None  # Its column must have levels.
     weights: str | None = None
-    missing: Literal["drop", "impute"] = "drop"
+    missing: Missing = "drop"
     positive: Label | None = None
 
     @property

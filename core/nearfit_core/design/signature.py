@@ -1,5 +1,6 @@
 """What a model takes and gives, as learnt from its training rows."""
 
+import sys
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -13,6 +14,8 @@ from nearfit_core.design.frame import ColumnType, Label, label_text
 Task = Literal["regression", "classification"]
 
 MISSING_LEVEL_NAME = "(missing)"
+# A level is held as it is and case-folded, and has a place in two dicts.
+LEVEL_COPIES, LEVEL_BYTES = 2, 130
 
 
 class Levels:
@@ -54,6 +57,18 @@ class Feature:
     sd: float
     typical: float  # The mean, or the commonest level.
     fill: float | None = None  # Stands in for a missing value, if the model imputes.
+    # A missing value or an unseen category reaches the estimator, as NaN.
+    keeps_gaps: bool = False
+
+    @property
+    def is_nullable(self) -> bool:
+        return self.keeps_gaps or self.fill is not None
+
+    @property
+    def gap_code(self) -> float | None:
+        """What a missing value is coded as, unless it stays NaN."""
+        has_own_level = self.levels is not None and self.levels[-1] is None
+        return self.maximum if has_own_level else self.fill
 
     @property
     def is_constant(self) -> bool:
@@ -115,6 +130,10 @@ class Signature:
     def ranges(self) -> FloatArray:
         """[2, p]: the least and greatest coded training value of each feature."""
         return np.array([[f.minimum for f in self.features], [f.maximum for f in self.features]])
+
+    def size_bytes(self) -> int:
+        levels = [level for f in (*self.features, *self.targets) for level in f.levels or ()]
+        return sum(LEVEL_BYTES + LEVEL_COPIES * sys.getsizeof(level) for level in levels)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -16,7 +16,7 @@ from nearfit_core.design.signature import Feature, Signature
 
 @dataclass(frozen=True)
 class Sample:
-    """Usable rows with nothing missing, maybe none. Columns may be read-only views of the table."""
+    """Usable rows, maybe none. Columns may be read-only, and have NaN only if they keep gaps."""
 
     features: tuple[FloatArray, ...]
     targets: tuple[FloatArray, ...]  # For classes, one column of indices.
@@ -64,8 +64,8 @@ class Coder:
         if column.levels is not None:
             found = [feature.lookup.find(label) for label in column.levels]
             values = recode(values, found)
-        if feature.fill is not None and feature.name in self.gapped:
-            values = np.where(np.isnan(values), feature.fill, values)
+        if feature.gap_code is not None and feature.name in self.gapped:
+            values = np.where(np.isnan(values), feature.gap_code, values)
         return values
 
 

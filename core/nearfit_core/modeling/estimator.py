@@ -51,22 +51,23 @@ class State:
 
     arrays: dict[str, AnyArray]  # Numeric.
     facts: dict[str, Any]  # Strict JSON.
+    parts: dict[str, "State"] = field(default_factory=dict)  # No name in a state has a "/".
 
 
 class Estimator(Protocol):
     """A fitted model's maths. Immutable, safe to share between threads, and it pickles."""
 
-    kind: ClassVar[str]
     gives_scores: ClassVar[bool]  # Its values for classes are not probabilities.
 
     def predict(self, x: FloatArray, requested: RequestedOutputs) -> RawPrediction:
-        """`x` is [n, p] of coded features: finite, n ≥ 1, in either layout, maybe read-only.
+        """`x` is [n, p] of coded features, n ≥ 1, in either layout, maybe read-only.
 
+        It is finite, but for NaN in features that keep gaps.
         A row with no prediction, such as the log of 0, has NaN values and a `bad_value` notice.
         """
 
     def predict_cost(self, n_rows: int, requested: RequestedOutputs) -> Cost:
-        """Includes lazy work not yet done. An `ask` that cannot be met is refused here."""
+        """Includes lazy work not yet done. What cannot be met is refused here."""
 
     def neighbors_per_row(self) -> int:
         """How many neighbours a row usually lists; 0 for a kind that has none."""
@@ -88,10 +89,12 @@ class EstimatorFit:
     # apply. Plain Python values; an undefined figure is None, NaN or infinite.
     report: dict[str, Any]
     notices: Sequence[Notice] = ()
+    # [n, K]: each training row's values as predicted without it, if the fit gives them anyway.
+    held_out: FloatArray | None = None
 
 
 class Learner(Protocol):
-    """A kind of model with its options: a frozen dataclass whose fields are the fit fields."""
+    """A way to fit, with its options: a frozen dataclass whose fields are the fit fields."""
 
     def cost(self, training: Training) -> Cost:
         """Quick, from the signature and row count. Refuses bad options and those past a limit."""

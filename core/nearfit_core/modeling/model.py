@@ -1,15 +1,13 @@
-"""A fitted model of any kind: fit it, and predict from it."""
+"""A fitted model of any kind, and its predictions."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
-from nearfit_core.base import progress
 from nearfit_core.base.arrays import FloatArray, IntArray
 from nearfit_core.base.errors import InvalidInput, Notice, count_of, listed_rows, merge_notices
-from nearfit_core.base.limits import Cost, Limits
-from nearfit_core.design.frame import Frame, Parts
+from nearfit_core.base.limits import Cost
+from nearfit_core.design.frame import Frame
 from nearfit_core.design.inputs import (
     Findings,
     OnBadRow,
@@ -18,10 +16,7 @@ from nearfit_core.design.inputs import (
     extrapolation_notices,
     renumber,
 )
-from nearfit_core.design.prepare import prepare
-from nearfit_core.design.roles import Roles
 from nearfit_core.design.signature import Signature
-from nearfit_core.design.training import Training
 from nearfit_core.modeling.decision import (
     Loss,
     LossSpec,
@@ -30,7 +25,8 @@ from nearfit_core.modeling.decision import (
     read_loss,
     scores_as_probabilities,
 )
-from nearfit_core.modeling.estimator import Estimator, Learner, RawPrediction, RequestedOutputs
+from nearfit_core.modeling.estimator import Estimator, RawPrediction, RequestedOutputs
+from nearfit_core.modeling.kind import Kind
 
 
 @dataclass(frozen=True)
@@ -66,8 +62,12 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Model:
+    kind: Kind
     signature: Signature
     estimator: Estimator
+
+    def size_bytes(self) -> int:
+        return self.signature.size_bytes() + self.estimator.size_bytes()
 
     def predict_cost(self, n_rows: int, question: PredictOptions) -> Cost:
         """Also refuses a question that this model cannot answer."""
@@ -85,7 +85,7 @@ class Model:
             raise unsupported("interval is for numbers, and this model predicts classes. Omit it.")
         if question.requested.neighbors and not self.estimator.neighbors_per_row():
             raise unsupported(
-                f"neighbors needs a knn model, and this one is {self.estimator.kind}. Omit it."
+                f"neighbors needs a knn model, and this one is {self.kind.name}. Omit it."
             )
         return self.estimator.predict_cost(n_rows, question.requested)
 
@@ -95,14 +95,14 @@ class Model:
         x = code_inputs(self.signature, frame, findings)
         findings.settle(question.on_bad_row)
         if findings.faults:
-            prediction = self.predict_rows(x, _without_nan(x), question)
+            prediction = self.predict_rows(x, findings.sound_rows(len(x)), question)
         else:
             prediction = self.predict_coded(x, question)
         prediction.notices = merge_notices([*findings.notices, *prediction.notices])
         return prediction
 
     def predict_coded(self, x: FloatArray, question: PredictOptions = PLAIN) -> Prediction:
-        """`x` is [n, p] of coded features, none missing."""
+        """`x` is [n, p] of coded features, with NaN only in those that keep gaps."""
         signature = self.signature
         estimate = (
             self.estimator.predict(x, question.requested) if len(x) else self._nothing(question)
@@ -181,39 +181,3 @@ def _without_nan(matrix: FloatArray) -> IntArray:
 
 def unsupported(detail: str) -> InvalidInput:
     return InvalidInput("unsupported_option", detail)
-
-
-@dataclass(frozen=True)
-class FitResult:
-    model: Model
-    report: dict[str, Any]
-    notices: list[Notice]
-
-
-def fit_prepared(training: Training, learner: Learner) -> FitResult:
-    fitted = learner.fit(training)
-    notices = merge_notices([*training.notices, *fitted.notices])
-    return FitResult(Model(training.signature, fitted.estimator), fitted.report, notices)
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """All that a fit needs but the rows. Real data, folds and simulations go through it alike."""
-
-    roles: Roles
-    learner: Learner
-    limits: Limits = field(default_factory=Limits)
-
-    def plan(self, parts: Parts) -> tuple[Training, Cost]:
-        """Read the rows once, and refuse a fit that is wrong or too large before it starts."""
-        training = prepare(parts, self.roles, self.limits)
-        cost = self.learner.cost(training)
-        way_out = "Use fewer rows, features or terms"
-        self.limits.check_work(cost.seconds, "This fit", way_out)
-        return training, cost
-
-    def fit(self, parts: Parts) -> FitResult:
-        with progress.stage(0, 0.1):
-            training, _ = self.plan(parts)
-        with progress.stage(0.1, 1):
-            return fit_prepared(training, self.learner)

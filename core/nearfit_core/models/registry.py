@@ -1,10 +1,8 @@
-"""Every kind of model, by the name under which it is stored."""
+"""Every kind of model, by the name under which it is asked for and stored."""
 
-from nearfit_core.modeling.estimator import Estimator
-from nearfit_core.models.linear import LinearEstimator, LogisticEstimator
-from nearfit_core.models.neighbors import KnnEstimator
-from nearfit_core.models.network import NetworkEstimator
+from nearfit_core.modeling.kind import Kind
+from nearfit_core.models.linear import LINEAR, LOGISTIC
+from nearfit_core.models.neighbors import KNN
+from nearfit_core.models.network import NETWORK
 
-_ALL: list[type[Estimator]] = [LinearEstimator, KnnEstimator, LogisticEstimator, NetworkEstimator]
-
-ESTIMATORS = {estimator.kind: estimator for estimator in _ALL}
+KINDS: dict[str, Kind] = {kind.name: kind for kind in (LINEAR, LOGISTIC, KNN, NETWORK)}

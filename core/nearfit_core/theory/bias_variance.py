@@ -13,7 +13,7 @@ from nearfit_core.base import progress
 from nearfit_core.base.arrays import FloatArray
 from nearfit_core.base.limits import Cost, Limits
 from nearfit_core.base.parallel import N_THREADS, Mapper, map_in_order, spans
-from nearfit_core.modeling.model import Recipe
+from nearfit_core.modeling.recipe import Recipe
 from nearfit_core.theory.checks import check_finite, check_sampling, check_whole, read_rows
 from nearfit_core.theory.excess import predict_at
 from nearfit_core.theory.integration import (

@@ -13,7 +13,7 @@ from nearfit_core.base.errors import InvalidInput
 from nearfit_core.base.limits import Cost, Limits
 from nearfit_core.base.parallel import N_THREADS, Mapper, map_in_order
 from nearfit_core.modeling.decision import LossSpec
-from nearfit_core.modeling.model import Recipe
+from nearfit_core.modeling.recipe import Recipe
 from nearfit_core.theory.checks import LARGEST_COUNT, check_sampling, check_whole
 from nearfit_core.theory.excess import Judge
 from nearfit_core.theory.integration import BLOCK_BYTES, standard_error, weighted_sum

@@ -9,7 +9,8 @@ from nearfit_core.base.limits import Cost
 from nearfit_core.base.parallel import spans
 from nearfit_core.design.frame import Frame
 from nearfit_core.design.prepare import prepare
-from nearfit_core.modeling.model import PLAIN, Model, Recipe
+from nearfit_core.modeling.model import PLAIN, Model
+from nearfit_core.modeling.recipe import Recipe
 from nearfit_core.theory.excess import check_features, check_task
 from nearfit_core.theory.population import Population, draw_cost
 from nearfit_core.theory.randomness import Purpose, child_seed

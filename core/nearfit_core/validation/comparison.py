@@ -21,7 +21,8 @@ from nearfit_core.modeling.decision import (
     read_loss,
     scores_as_probabilities,
 )
-from nearfit_core.modeling.model import PredictOptions, Recipe, unsupported
+from nearfit_core.modeling.model import PredictOptions, unsupported
+from nearfit_core.modeling.recipe import Recipe
 from nearfit_core.models.linear.leave_one_out import has_closed_form, held_out_errors
 from nearfit_core.validation.evaluation import mean_and_std_error, squared_errors
 

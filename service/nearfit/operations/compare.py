@@ -13,7 +13,7 @@ from nearfit.store.receipts import Receipt, Reply
 from nearfit.tables import to_core
 from nearfit_core.base.errors import InvalidInput
 from nearfit_core.design.roles import Roles
-from nearfit_core.modeling.model import Recipe
+from nearfit_core.modeling.recipe import Recipe
 from nearfit_core.validation.comparison import Comparison, deal_folds
 
 

@@ -15,7 +15,7 @@ from nearfit.schemas.problems import warnings_of
 from nearfit.store.formats import StoredModel
 from nearfit.store.receipts import Receipt, Reply
 from nearfit_core.base import progress
-from nearfit_core.modeling.model import FitResult, Recipe, fit_prepared
+from nearfit_core.modeling.recipe import FitResult, Recipe
 
 
 def plan_fit(services: Services, request: AnyFit) -> Work:
@@ -53,7 +53,7 @@ def _fit(services: Services, recipe: Recipe, dataset: OpenDataset) -> FitResult:
         with progress.stage(0, 0.1):
             training, cost = recipe.plan(ChunkParts(dataset.chunks, selection, reserve_rows))
         with services.memory.reservation(cost.bytes), progress.stage(0.1, 1):
-            return fit_prepared(training, recipe.learner)
+            return recipe.fit_prepared(training)
 
 
 def _describe(request: AnyFit, fit: FitResult, revision: int) -> Reply:

@@ -19,7 +19,7 @@ def signature_of(served: Served) -> Reply:
     return {
         "name": served.name,
         "version": served.version,
-        "kind": served.model.estimator.kind,
+        "kind": served.model.kind.name,
         "task": signature.task,
         "features": list(map(_feature, signature.features)),
         "targets": [target.name for target in signature.targets],
@@ -33,12 +33,12 @@ def _feature(feature: Feature) -> Reply:
         "name": feature.name,
         "type": feature.type,
         "levels": feature.levels and [level for level in feature.levels if level is not None],
-        "nullable": feature.fill is not None,
+        "nullable": feature.is_nullable,
     }
 
 
 def k_curve(services: Services, served: Served, max_k: int) -> Reply:
     if not isinstance(estimator := served.model.estimator, KnnEstimator):
-        raise unsupported(f"A k-curve needs a knn model, and this one is {estimator.kind}.")
+        raise unsupported(f"A k-curve needs a knn model, and this one is {served.model.kind.name}.")
     with services.affording(estimator.k_curve_cost(max_k), "This k-curve", "Lower max_k"):
         return estimator.k_curve(max_k)

@@ -12,7 +12,8 @@ from nearfit_core.base.errors import InvalidInput, Notice, nearest_name, quote
 from nearfit_core.base.limits import Limits
 from nearfit_core.design.roles import Roles
 from nearfit_core.design.signature import Task
-from nearfit_core.modeling.model import Recipe
+from nearfit_core.modeling.recipe import Recipe
+from nearfit_core.models.registry import KINDS
 
 NUMERIC = ("number", "integer")
 MOST_CLASS_LIKE_VALUES = 20
@@ -94,7 +95,7 @@ class RecipeBuilder:
             missing=options.missing,
             positive=options.positive,
         )
-        return Recipe(roles, options.learner(self.find), limits)
+        return Recipe(KINDS[options.kind], roles, options.learner(self.find), limits)
 
     def _find_each(self, names: Sequence[str], field: str) -> tuple[str, ...]:
         found: dict[str, None] = {}

@@ -12,7 +12,7 @@ from nearfit.tables import from_core
 from nearfit_core import theory
 from nearfit_core.base.limits import Cost, Limits
 from nearfit_core.base.parallel import Mapper
-from nearfit_core.modeling.model import Recipe
+from nearfit_core.modeling.recipe import Recipe
 
 
 class Simulation(Protocol):

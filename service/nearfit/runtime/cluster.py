@@ -18,7 +18,7 @@ from nearfit.registry.memory_budget import SHARE_OF_LIMIT
 from nearfit_core.base import progress
 from nearfit_core.base.errors import Busy, Cancelled, OutOfRoom
 from nearfit_core.design.frame import Frame, Summary
-from nearfit_core.modeling.model import FitResult, Recipe, fit_prepared
+from nearfit_core.modeling.recipe import FitResult, Recipe
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -189,4 +189,4 @@ def _fit_on_worker(recipe: Recipe, selection: Selection, chunks: Sequence[Chunk]
         training, cost = recipe.plan(parts)
     require(cost.bytes)
     with progress.stage(0.1, 1):
-        return fit_prepared(training, recipe.learner)
+        return recipe.fit_prepared(training)

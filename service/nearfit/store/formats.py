@@ -1,6 +1,7 @@
 """Tables and models as the bytes of their files. docs/storage.md describes the format."""
 
 import io
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,10 +11,11 @@ import polars as pl
 import safetensors.numpy
 
 from nearfit.strict_json import dump_json
+from nearfit_core.base.arrays import AnyArray
 from nearfit_core.design.signature import Signature
 from nearfit_core.modeling.estimator import State
 from nearfit_core.modeling.model import Model
-from nearfit_core.models.registry import ESTIMATORS
+from nearfit_core.models.registry import KINDS
 
 
 @dataclass(frozen=True)
@@ -37,18 +39,39 @@ def encode_model(stored: StoredModel) -> tuple[bytes, bytes]:
     """The JSON file and the safetensors file."""
     model, state = stored.model, stored.model.estimator.state()
     facts = {
-        "kind": model.estimator.kind,
+        "kind": model.kind.name,
         "signature": model.signature.to_json(),
         "read_as": stored.read_as,
-        "facts": state.facts,
+        **_facts(state),
     }
-    arrays = {name: np.asarray(array, order="C") for name, array in state.arrays.items()}
-    return dump_json(facts), safetensors.numpy.save(arrays)
+    return dump_json(facts), safetensors.numpy.save(_arrays(state))
 
 
 def decode_model(facts_content: bytes, arrays_content: bytes) -> StoredModel:
     saved = orjson.loads(facts_content)
     signature = Signature.from_json(saved["signature"])
-    state = State(safetensors.numpy.load(arrays_content), saved["facts"])
-    estimator = ESTIMATORS[saved["kind"]].restore(signature, state)
-    return StoredModel(Model(signature, estimator), saved["read_as"])
+    kind, state = KINDS[saved["kind"]], _state(saved, safetensors.numpy.load(arrays_content))
+    model = Model(kind, signature, kind.estimator.restore(signature, state))
+    return StoredModel(model, saved["read_as"])
+
+
+def _facts(state: State) -> dict[str, Any]:
+    parts = {name: _facts(part) for name, part in state.parts.items()}
+    return {"facts": state.facts} | ({"parts": parts} if parts else {})
+
+
+def _arrays(state: State, path: str = "") -> dict[str, AnyArray]:
+    """A part's array goes by `part/name`."""
+    arrays = {path + name: np.asarray(array, order="C") for name, array in state.arrays.items()}
+    for name, part in state.parts.items():
+        arrays |= _arrays(part, f"{path}{name}/")
+    return arrays
+
+
+def _state(saved: dict[str, Any], arrays: dict[str, AnyArray]) -> State:
+    by_part: defaultdict[str, dict[str, AnyArray]] = defaultdict(dict)
+    for path, array in arrays.items():
+        part, name = path.split("/", 1) if "/" in path else ("", path)
+        by_part[part][name] = array
+    parts = {name: _state(part, by_part[name]) for name, part in saved.get("parts", {}).items()}
+    return State(by_part[""], saved["facts"], parts)

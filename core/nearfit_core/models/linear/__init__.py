@@ -1,7 +1,18 @@
 """Models that are linear in their coefficients: least squares, ridge and logistic regression."""
 
+from nearfit_core.modeling.kind import ClosedForm, Kind
 from nearfit_core.models.linear.estimators import LinearEstimator, LogisticEstimator
+from nearfit_core.models.linear.leave_one_out import has_closed_form, held_out_errors
 from nearfit_core.models.linear.logistic import Logistic
 from nearfit_core.models.linear.regression import Linear
 
-__all__ = ["Linear", "LinearEstimator", "Logistic", "LogisticEstimator"]
+LINEAR = Kind(
+    "linear",
+    Linear,
+    LinearEstimator,
+    outputs=("interval",),
+    leave_one_out=ClosedForm(has_closed_form, held_out_errors),
+)
+LOGISTIC = Kind("logistic", Logistic, LogisticEstimator, tasks=("classification",))
+
+__all__ = ["LINEAR", "LOGISTIC", "Linear", "LinearEstimator", "Logistic", "LogisticEstimator"]

@@ -18,7 +18,6 @@ Intervals = ExactIntervals | ResidualIntervals
 
 @dataclass(frozen=True)
 class LinearEstimator:
-    kind: ClassVar[str] = "linear"
     gives_scores: ClassVar[bool] = True
 
     predictor: Predictor  # Of two classes, it scores the positive one.
@@ -93,7 +92,6 @@ def _overflow_notices(values: FloatArray, extras: dict[str, FloatArray]) -> list
 
 @dataclass(frozen=True)
 class LogisticEstimator:
-    kind: ClassVar[str] = "logistic"
     gives_scores: ClassVar[bool] = False
 
     predictor: Predictor  # A log-probability for every class, up to a constant.

@@ -6,7 +6,7 @@ from nearfit_core.base.arrays import BoolArray, FloatArray
 from nearfit_core.design.frame import Frame
 from nearfit_core.design.training import as_matrix
 from nearfit_core.modeling.estimator import RequestedOutputs
-from nearfit_core.modeling.model import Recipe, fit_prepared
+from nearfit_core.modeling.recipe import Recipe
 from nearfit_core.models.linear.estimators import LinearEstimator
 from nearfit_core.models.linear.intervals import ExactIntervals
 from nearfit_core.models.linear.regression import Linear
@@ -29,7 +29,7 @@ def has_closed_form(recipe: Recipe) -> bool:
 def held_out_errors(recipe: Recipe, frame: Frame) -> tuple[FloatArray, BoolArray]:
     """For each row its squared error, NaN if it is incomplete, and whether it needs a refit."""
     training, _ = recipe.plan(frame)
-    estimator = fit_prepared(training, recipe.learner).model.estimator
+    estimator = recipe.fit_prepared(training).model.estimator
     assert isinstance(estimator, LinearEstimator)
     assert isinstance(estimator.intervals, ExactIntervals)
     sample = training.whole("a comparison")

@@ -23,7 +23,6 @@ from nearfit_core.models.neighbors.votes import vote
 
 
 class KnnEstimator:
-    kind: ClassVar[str] = "knn"
     gives_scores: ClassVar[bool] = False
 
     def __init__(self, training_index: TrainingIndex, k: int, standardize: bool) -> None:

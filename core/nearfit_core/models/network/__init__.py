@@ -1,6 +1,9 @@
 """One hidden layer of ReLU or sigmoid basis functions, every weight trained."""
 
+from nearfit_core.modeling.kind import Kind
 from nearfit_core.models.network.estimator import NetworkEstimator
 from nearfit_core.models.network.learner import Network
 
-__all__ = ["Network", "NetworkEstimator"]
+NETWORK = Kind("network", Network, NetworkEstimator)
+
+__all__ = ["NETWORK", "Network", "NetworkEstimator"]

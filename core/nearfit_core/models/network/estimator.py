@@ -24,7 +24,6 @@ from nearfit_core.models.network.layers import (
 
 @dataclass(frozen=True, eq=False)
 class NetworkEstimator:
-    kind: ClassVar[str] = "network"
     gives_scores: ClassVar[bool] = False
 
     signature: Signature

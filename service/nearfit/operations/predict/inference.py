@@ -34,7 +34,7 @@ def model_metadata(served: Served, versions: Sequence[int]) -> Reply:
     return {
         "name": served.name,
         "versions": list(map(str, versions)),
-        "platform": f"nearfit_{served.model.estimator.kind}",
+        "platform": f"nearfit_{served.model.kind.name}",
         "inputs": inputs,
         "outputs": list(_outputs(served.model, -1).values()),
     }

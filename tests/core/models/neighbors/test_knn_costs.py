@@ -10,8 +10,9 @@ from nearfit_core.base.errors import Cancelled, InvalidInput
 from nearfit_core.base.limits import Limits
 from nearfit_core.design.roles import Roles
 from nearfit_core.modeling.estimator import RequestedOutputs
-from nearfit_core.modeling.model import PLAIN, PredictOptions, Recipe
-from nearfit_core.models.neighbors import Knn
+from nearfit_core.modeling.model import PLAIN, PredictOptions
+from nearfit_core.modeling.recipe import Recipe
+from nearfit_core.models.neighbors import KNN, Knn
 from tests.frames import fit_on, frame_of
 
 BUDGET = Limits().max_work_seconds
@@ -23,7 +24,7 @@ BUDGET = Limits().max_work_seconds
 )
 def test_the_default_budget_admits_the_benchmarks_and_ten_times_as_much(n, p, n_queries):
     frame = frame_of(np.random.default_rng(0).random((p, n)).T, y=np.arange(n))
-    recipe = Recipe(Roles(tuple(frame.columns)[:-1], ("y",), "regression"), Knn(15))
+    recipe = Recipe(KNN, Roles(tuple(frame.columns)[:-1], ("y",), "regression"), Knn(15))
     training, _ = recipe.plan(frame)
 
     model = recipe.fit(frame).model
@@ -38,7 +39,7 @@ def test_choosing_k_is_refused_once_vast_ties_show():
     """With no two rows in a category, every row is tied with every other."""
     frame = frame_of(a=np.arange(20_000), y=np.arange(20_000))
     roles = Roles(("a",), ("y",), "regression", categorical=("a",))
-    recipe = Recipe(roles, Knn(), Limits(max_work_seconds=2))
+    recipe = Recipe(KNN, roles, Knn(), Limits(max_work_seconds=2))
     recipe.plan(frame)
     with pytest.raises(InvalidInput, match=r"Choosing k .* Set k to a number"):
         recipe.fit(frame)

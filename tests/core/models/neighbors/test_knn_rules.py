@@ -220,7 +220,7 @@ def test_a_stored_model_predicts_bit_for_bit_from_any_array(layout):
     expected = model.predict_coded(queries).estimate.values
     for array in (*state.arrays.values(), queries):
         array.flags.writeable = False
-    restored = Model(model.signature, KnnEstimator.restore(model.signature, state))
+    restored = Model(model.kind, model.signature, KnnEstimator.restore(model.signature, state))
     strided = np.repeat(queries, 2, axis=1)[:, ::2]
 
     for copy in (restored, pickle.loads(pickle.dumps(model))):
