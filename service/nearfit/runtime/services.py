@@ -45,9 +45,12 @@ class Services:
         queued = settings.max_queued_jobs
         self.fits = WorkPool("fits", settings.max_running_jobs, queued)
         self.tables = WorkPool("tables", max(2, N_THREADS), queued + 32)
+        # Curves, evaluations, plots and whatever else studies a model, which can take minutes.
+        self.analyses = WorkPool("analyses", max(2, N_THREADS), queued + SHORT_WORK_WAITING)
+        # Predictions alone.
         self.batches = WorkPool("batches", max(2, N_THREADS), queued + SHORT_WORK_WAITING)
         self.queries = WorkPool("queries", 8, queued + SHORT_WORK_WAITING, is_urgent=True)
-        self.pools = (self.fits, self.tables, self.batches, self.queries)
+        self.pools = (self.fits, self.tables, self.analyses, self.batches, self.queries)
 
         records = JobRecords(self.catalogue, owner, settings.job_expiry_seconds)
         self.jobs = Jobs(self.catalogue, records, self.fits)

@@ -78,7 +78,7 @@ async def get_k_curve(
 ) -> Response:
     """The training and leave-one-out error of every k, for a kNN model."""
     work = partial(k_curve, call.services, await call.served(model), max_k)
-    return json_reply(await call.run(call.services.batches, work))
+    return json_reply(await call.run(call.services.analyses, work))
 
 
 @routes.delete("/{model}", status_code=204)

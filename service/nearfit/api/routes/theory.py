@@ -27,7 +27,7 @@ Points = Annotated[int, Query(ge=1, description="Points.", openapi_examples=exam
 async def bayes_decision(call: Call, request: schemas.DecisionRequest) -> Response:
     """The action of least expected loss."""
     sent = (request.probabilities, request.classes, request.loss, call.services.settings.limits)
-    return json_reply(await call.run(call.services.batches, partial(theory.decide, *sent)))
+    return json_reply(await call.run(call.services.analyses, partial(theory.decide, *sent)))
 
 
 @routes.get("/edge-length", response_model=schemas.EdgeLength)
@@ -52,7 +52,7 @@ async def nearest_distance(p: Dimension, n: Points) -> Response:
 async def log_likelihood(call: Call, request: schemas.LogLikelihoodRequest) -> Response:
     """Of the observed values, if they are the predicted ones plus Gaussian noise."""
     work = partial(theory.log_likelihood, request.observed, request.predicted, request.sigma)
-    return json_reply(await call.run(call.services.batches, work))
+    return json_reply(await call.run(call.services.analyses, work))
 
 
 @routes.post("/sample", status_code=201, response_model=schemas.Sample, responses=OR_A_JOB)
