@@ -1,6 +1,5 @@
 """Learn a signature from a table: levels, classes, ranges and what fills a gap."""
 
-import math
 from dataclasses import replace
 from functools import partial
 
@@ -35,7 +34,8 @@ def prepare(parts: Parts, roles: Roles, limits: Limits) -> Training:
         targets: tuple[Feature, ...] = (_classes(roles.targets[0], profile, limits),)
     else:
         targets = tuple(_number(name, profile, None) for name in roles.targets)
-    signature = Signature(features, targets, roles.listed_targets, _positive(roles, targets[0]))
+    positive = _positive(roles, targets[0])
+    signature = Signature(features, targets, roles.listed_targets, positive, roles.weights)
     coder = Coder(roles, signature, profile.gapped)
     return Training(parts, coder, profile.n_rows, limits, tuple(_notices(roles, profile)))
 
@@ -53,10 +53,9 @@ def _number(name: str, profile: Profile, median: float | None) -> Feature:
             f"{LARGEST_VALUE:g} overflow. Use larger units, or mark the value as missing.",
             column=name,
         )
-    sd = found.spread / math.sqrt(max(found.count - 1, 1))
     kind = profile.types[name]
     return Feature(
-        name, kind, None, found.minimum, found.maximum, found.mean, sd, found.mean, median
+        name, kind, None, found.minimum, found.maximum, found.mean, found.sd, found.mean, median
     )
 
 

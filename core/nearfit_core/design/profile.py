@@ -52,6 +52,14 @@ class Moments:
     mean: float
     spread: float  # √Σ(x − mean)²
 
+    @classmethod
+    def of(cls, values: FloatArray) -> "Moments":
+        return cls(*_moments(values))
+
+    @property
+    def sd(self) -> float:
+        return self.spread / math.sqrt(max(self.count - 1, 1))
+
     def __add__(self, other: "Moments") -> "Moments":
         if not (self.count and other.count):
             return self if self.count else other
@@ -81,13 +89,13 @@ def profile_block(roles: Roles, frame: Frame) -> Profile:
     columns = roles.read(frame)
     if roles.weights is not None:
         columns.setdefault(roles.weights, frame.columns[roles.weights])
-    moments = {name: Moments(*_moments(column.values)) for name, column in columns.items()}
+    moments = {name: Moments.of(column.values) for name, column in columns.items()}
     gapped = frozenset(name for name, found in moments.items() if found.count < frame.n_rows)
     incomplete = roles.incomplete(frame, gapped)
     usable = np.flatnonzero(~(incomplete | roles.weightless(frame)))
     if len(usable) < frame.n_rows:
         columns = dict(Frame(columns).take(usable).columns)
-        moments = {name: Moments(*_moments(column.values)) for name, column in columns.items()}
+        moments = {name: Moments.of(column.values) for name, column in columns.items()}
     return Profile(
         n_rows=len(usable),
         n_incomplete=int(incomplete.sum()),

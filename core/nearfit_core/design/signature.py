@@ -104,6 +104,7 @@ class Signature:
     # The target was given as a list, so each prediction is one, even of one number.
     listed_targets: bool = False
     positive: int | None = None  # An index into two classes.
+    weights: str | None = None  # The column that weighed the training rows.
 
     @cached_property
     def classes(self) -> tuple[Label, ...] | None:

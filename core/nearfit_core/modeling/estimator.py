@@ -17,6 +17,8 @@ class RequestedOutputs:
 
     interval: float | None = None  # Its coverage, in (0, 1).
     neighbors: bool = False
+    # [n]: for an interval, each row's value in the signature's `weights`; NaN if it has none.
+    weights: FloatArray | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

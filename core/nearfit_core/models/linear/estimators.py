@@ -1,6 +1,6 @@
 """Fitted linear and logistic models."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
@@ -10,10 +10,8 @@ from nearfit_core.base.errors import Notice, count_of, listed_rows, merge_notice
 from nearfit_core.base.limits import Cost
 from nearfit_core.design.signature import Signature
 from nearfit_core.modeling.estimator import RawPrediction, RequestedOutputs, State
-from nearfit_core.models.linear.intervals import ExactIntervals, ResidualIntervals
+from nearfit_core.models.linear.intervals import Intervals, RowWeights, restore_intervals
 from nearfit_core.models.linear.predictor import Predictor
-
-Intervals = ExactIntervals | ResidualIntervals
 
 
 @dataclass(frozen=True)
@@ -35,8 +33,9 @@ class LinearEstimator:
             return RawPrediction(values, extras, None, None, notices)
         with np.errstate(all="ignore"):
             if requested.interval is not None and self.intervals:
+                weights = RowWeights.of(predictor.signature, requested.weights, len(x))
                 extras, why_null = self.intervals.bounds(
-                    predictor.design, x, values, requested.interval
+                    predictor.design, x, values, requested.interval, weights
                 )
                 notices += why_null
             if self.smearing is not None:
@@ -67,15 +66,11 @@ class LinearEstimator:
 
     @classmethod
     def restore(cls, signature: Signature, state: State) -> Self:
-        intervals: Intervals | None = None
-        for source in (ExactIntervals, ResidualIntervals):
-            names = [field.name for field in fields(source)]
-            if names[0] in state.arrays:
-                intervals = source(*(state.arrays[name] for name in names))
+        intervals = restore_intervals(state.arrays)
         return cls(Predictor.restore(signature, state), intervals, state.arrays.get("smearing"))
 
     def _own_arrays(self) -> dict[str, FloatArray]:
-        arrays = dict(vars(self.intervals)) if self.intervals else {}
+        arrays = self.intervals.arrays() if self.intervals else {}
         return arrays if self.smearing is None else arrays | {"smearing": self.smearing}
 
 

@@ -1,11 +1,14 @@
 """The two sources of a linear model's intervals. Their fields are the arrays that are stored."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from nearfit_core.base.arrays import FloatArray
-from nearfit_core.base.errors import Notice
+from nearfit_core.base.arrays import BoolArray, FloatArray
+from nearfit_core.base.errors import Notice, count_of, listed_rows, quote
+from nearfit_core.design.signature import Signature
 from nearfit_core.design.terms import Design
 from nearfit_core.modeling.residual_intervals import interval_notices, residual_interval
 from nearfit_core.models.linear.predictor import expand
@@ -20,9 +23,46 @@ NO_RESIDUAL_DF = Notice(
 )
 
 
+class RowWeights(NamedTuple):
+    """Those of the rows that a weighted model predicts. A row of weight w has the noise σ/√w."""
+
+    column: str
+    values: FloatArray  # [n], NaN where a row gives none.
+
+    @classmethod
+    def of(cls, signature: Signature, sent: FloatArray | None, n_rows: int) -> Self | None:
+        if signature.weights is None:
+            return None
+        return cls(signature.weights, np.full(n_rows, np.nan) if sent is None else sent)
+
+    @property
+    def is_given(self) -> BoolArray:
+        return np.isfinite(self.values) & (self.values > 0)
+
+    @property
+    def noise(self) -> FloatArray:
+        """[n, 1], in units of σ; 1 where no weight is given."""
+        return np.where(self.is_given, self.values, 1.0)[:, None] ** -0.5
+
+    def notices(self, assumed: str) -> list[Notice]:
+        if not len(rows := np.flatnonzero(~self.is_given)):
+            return []
+        detail = (
+            f"The model is weighted, and {quote(self.column)} has no weight above 0 in "
+            f"{count_of(len(rows), 'row')}, so lower and upper are those of {assumed}. "
+            "Send each row's weight under that name."
+        )
+        return [Notice("weight_assumed", detail, self.column, listed_rows(rows))]
+
+
+class _Stored:
+    def arrays(self) -> dict[str, FloatArray]:
+        return {name: array for name, array in vars(self).items() if array is not None}
+
+
 @dataclass(frozen=True)
-class ExactIntervals:
-    """ŷ ± t·σ·√h for the mean and ŷ ± t·σ·√(1 + h) for a new row of weight 1; h = ‖zᵀR⁻¹‖²."""
+class ExactIntervals(_Stored):
+    """ŷ ± t·σ·√h for the mean and ŷ ± t·σ·√(1/w + h) for a new row of weight w; h = ‖zᵀR⁻¹‖²."""
 
     covariance_root: FloatArray  # R⁻¹ [p, r]
     sigma: FloatArray  # [K]
@@ -34,14 +74,23 @@ class ExactIntervals:
             root_h[rows, 0] = np.linalg.norm(self.covariance_root.T @ matrix, axis=0)
         return root_h
 
-    def bounds(self, design: Design, x: FloatArray, values: FloatArray, coverage: float) -> Bounds:
+    def bounds(
+        self,
+        design: Design,
+        x: FloatArray,
+        values: FloatArray,
+        coverage: float,
+        weights: RowWeights | None,
+    ) -> Bounds:
         root_h = self.root_leverages(design, x)
         df = float(self.df_residual[0])
         unit = t_quantile(coverage, df) * self.sigma
-        new, mean = np.hypot(1, root_h) * unit, root_h * unit
+        new, mean = np.hypot(weights.noise if weights else 1, root_h) * unit, root_h * unit
         bounds = {"lower": values - new, "upper": values + new}
         bounds |= {"mean_lower": values - mean, "mean_upper": values + mean}
-        return bounds, [] if df else [NO_RESIDUAL_DF]
+        if not df:
+            return bounds, [NO_RESIDUAL_DF]
+        return bounds, weights.notices("a row of weight 1") if weights else []
 
     def seconds(self, n_rows: int) -> float:
         p, size = len(self.covariance_root), self.covariance_root.size
@@ -49,12 +98,45 @@ class ExactIntervals:
 
 
 @dataclass(frozen=True)
-class ResidualIntervals:
+class ResidualIntervals(_Stored):
     residuals: FloatArray  # [m, K], leave-one-out and sorted.
+    # The same of √w times each residual. Weighted fits have them, except in older stores.
+    unit_residuals: FloatArray | None = None
 
-    def bounds(self, design: Design, x: FloatArray, values: FloatArray, coverage: float) -> Bounds:
+    def bounds(
+        self,
+        design: Design,
+        x: FloatArray,
+        values: FloatArray,
+        coverage: float,
+        weights: RowWeights | None,
+    ) -> Bounds:
         notices = interval_notices(len(self.residuals), coverage)
-        return residual_interval(values, self.residuals, coverage), notices
+        bounds = residual_interval(values, self.residuals, coverage)
+        if weights is None or notices:
+            return bounds, notices
+        if self.unit_residuals is None:
+            detail = (
+                "This ridge model was stored without its residuals' weights, so lower and upper "
+                "are those of a training row of any weight. Refit it to use each row's own."
+            )
+            return bounds, [Notice("weight_assumed", detail, weights.column)]
+        offsets = residual_interval(np.zeros(values[:1].shape), self.unit_residuals, coverage)
+        for end, offset in offsets.items():
+            own = values + offset * weights.noise
+            bounds[end] = np.where(weights.is_given[:, None], own, bounds[end])
+        return bounds, weights.notices("a training row of any weight")
 
     def seconds(self, n_rows: int) -> float:
         return 5e-6 + 4e-9 * n_rows * int(self.residuals.shape[1])
+
+
+Intervals = ExactIntervals | ResidualIntervals
+
+
+def restore_intervals(arrays: Mapping[str, FloatArray]) -> Intervals | None:
+    """None for a model of classes, which stores neither."""
+    for source in (ExactIntervals, ResidualIntervals):
+        if own := {f.name: arrays[f.name] for f in fields(source) if f.name in arrays}:
+            return source(**own)
+    return None

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self, TypeVar
 
@@ -16,6 +16,7 @@ from nearfit_core.design.terms import Design, Factor
 from nearfit_core.design.training import Sample, Training
 
 Sums = TypeVar("Sums", bound=tuple[FloatArray, ...])
+Weighing = tuple[float, float, bool]  # The largest, the sum of logs, and whether all are whole.
 
 # A chunk stays in the processor's cache, yet has enough rows for BLAS to reach its speed.
 CHUNK_CELLS = 1 << 19
@@ -45,14 +46,14 @@ class Problem:
     # Weights are multiplied by this power of two, which brings the largest near 1.
     weight_scale: float = 1.0
     sum_log_weights: float = 0.0
+    has_whole_weights: bool = True
 
     @classmethod
     def of(cls, training: Training, design: Design, outputs: tuple[Factor, ...]) -> Self:
-        problem = cls(design, outputs, training.n_rows)
         if not training.is_weighted:
-            return problem
-        largest, sum_logs = training.reduce(_weigh, _merge_weights)
-        return replace(problem, weight_scale=scale_for(largest), sum_log_weights=sum_logs)
+            return cls(design, outputs, training.n_rows)
+        largest, sum_logs, are_whole = training.reduce(_weigh, _merge_weights)
+        return cls(design, outputs, training.n_rows, scale_for(largest), sum_logs, are_whole)
 
     @cached_property
     def joint(self) -> Design:
@@ -96,10 +97,11 @@ class Problem:
             yield matrix
 
 
-def _weigh(sample: Sample) -> tuple[float, float]:
+def _weigh(sample: Sample) -> Weighing:
     weights = np.ones(0) if sample.weights is None else sample.weights
-    return float(weights.max(initial=0)), float(np.log(weights).sum())
+    are_whole = bool((weights == weights.round()).all())
+    return float(weights.max(initial=0)), float(np.log(weights).sum()), are_whole
 
 
-def _merge_weights(first: tuple[float, float], second: tuple[float, float]) -> tuple[float, float]:
-    return max(first[0], second[0]), math.fsum((first[1], second[1]))
+def _merge_weights(first: Weighing, second: Weighing) -> Weighing:
+    return max(first[0], second[0]), math.fsum((first[1], second[1])), first[2] and second[2]

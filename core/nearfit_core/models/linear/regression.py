@@ -19,8 +19,8 @@ from nearfit_core.design.training import Sample, Training
 from nearfit_core.modeling.estimator import EstimatorFit
 from nearfit_core.models.linear import report
 from nearfit_core.models.linear.costs import linear_cost
-from nearfit_core.models.linear.estimators import Intervals, LinearEstimator
-from nearfit_core.models.linear.intervals import ExactIntervals, ResidualIntervals
+from nearfit_core.models.linear.estimators import LinearEstimator
+from nearfit_core.models.linear.intervals import ExactIntervals, Intervals
 from nearfit_core.models.linear.least_squares import Solution, solve
 from nearfit_core.models.linear.options import Options, check_coefficients
 from nearfit_core.models.linear.predictor import Predictor, null_probes
@@ -89,13 +89,13 @@ class Linear(Options):
             is_auto = self.ridge == "auto"
             ridge = choose_ridge(training, problem, spectrum) if is_auto else float(self.ridge)
         with progress.stage(0.8, 1):
-            rss, residuals = ridge_residuals(training, problem, spectrum, ridge)
+            rss, intervals = ridge_residuals(training, problem, spectrum, ridge)
         shares = 1 / (1 + spectrum.penalties(ridge))
         coefficients = spectrum.directions @ (shares[:, None] * spectrum.effects)
         parameters = float(shares.sum())
         figures = report.gaussian_statistics(problem, triangle, rss, parameters)
         figures["f_statistic"][:] = np.nan
-        std_errors, intervals = np.full(coefficients.shape, np.nan), ResidualIntervals(residuals)
+        std_errors = np.full(coefficients.shape, np.nan)
         solution = Solution(doubled(coefficients), rss)
         return Solved(solution, parameters, figures, std_errors, intervals, {"ridge": ridge})
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from nearfit_core.base.arrays import FloatArray, IntArray
 from nearfit_core.design.training import Sample, Training
+from nearfit_core.models.linear.intervals import ResidualIntervals
 from nearfit_core.models.linear.problem import Problem, add_each
 from nearfit_core.models.linear.spectrum import Spectrum
 
@@ -67,8 +68,8 @@ def choose_ridge(training: Training, problem: Problem, spectrum: Spectrum) -> fl
 
 def ridge_residuals(
     training: Training, problem: Problem, spectrum: Spectrum, ridge: float
-) -> tuple[FloatArray, FloatArray]:
-    """The RSS [K] in working units, and sorted leave-one-out residuals [m, K] in y's."""
+) -> tuple[FloatArray, ResidualIntervals]:
+    """The RSS [K] in working units, and the leave-one-out residuals in y's."""
     path = RidgePath(problem, spectrum, np.array([ridge]))
     wanted = training.signature.classes is None and problem.n_rows > 1
     rss, tallies = training.reduce(partial(_tally, path, wanted), _merge_tallies)
@@ -77,7 +78,8 @@ def ridge_residuals(
     for values, counts in tallies:
         ranks = np.arange(1, n_kept + 1) * (counts.sum() + 1) / (n_kept + 1)
         columns.append(values[np.searchsorted(counts.cumsum(), ranks.round())])
-    return rss, np.column_stack(columns) * problem.output_units[1]
+    kinds = np.split(np.array(columns), 1 + training.is_weighted)
+    return rss, ResidualIntervals(*((kind.T * problem.output_units[1]).copy() for kind in kinds))
 
 
 def _loo_errors(path: RidgePath, sample: Sample) -> tuple[FloatArray]:
@@ -90,14 +92,20 @@ def _loo_errors(path: RidgePath, sample: Sample) -> tuple[FloatArray]:
 
 
 def _tally(path: RidgePath, wanted: bool, sample: Sample) -> tuple[FloatArray, list[Tally]]:
-    """Counts of rounded values merge exactly, whatever the order and the blocks of the rows."""
-    problem = path.problem
-    rss, left_out = np.zeros(problem.n_outputs), [[np.zeros(0)] for _ in range(problem.n_outputs)]
+    """Counts of rounded values merge exactly, whatever the order and the blocks of the rows.
+
+    There is a tally of each output's residuals and then, with weights, of √w times them.
+    """
+    problem, is_weighted = path.problem, sample.weights is not None
+    rss = np.zeros(problem.n_outputs)
+    left_out = [[np.zeros(0)] for _ in range(len(rss) * (1 + is_weighted))]
     with np.errstate(all="ignore"):
         for k, (residuals,), (slack,), rows in path.residuals(sample):
             rss[k] += residuals @ residuals
             if wanted:
                 left_out[k].append(residuals / slack / np.sqrt(problem.weights(sample, rows)))
+            if wanted and is_weighted:
+                left_out[len(rss) + k].append(residuals / slack / np.sqrt(problem.weight_scale))
     tallies = []
     for values in map(np.concatenate, left_out):
         values = values[np.isfinite(values)]

@@ -82,7 +82,8 @@ def test_least_squares_equals_lm(case):
     assert_allclose(prediction.estimate.values[:, 0], back(answer["predictions"]), 1e-10)
     for name, bounds in answer["intervals"].items():
         assert_allclose(prediction.estimate.extras[name][:, 0], back(bounds), 1e-10, err_msg=name)
-    assert codes(prediction) <= {"extrapolation"}
+    assumed = {"weight_assumed"} if case.startswith("weights") else set()
+    assert codes(prediction) - {"extrapolation"} == assumed
 
 
 @pytest.mark.parametrize("case", R["glm"])
