@@ -1,7 +1,7 @@
 """A table as the core sees it: named float64 columns, whole or in parts."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol, TypeVar
 
 import numpy as np
@@ -77,6 +77,8 @@ class Parts(Protocol):
 class Frame:
     columns: Mapping[str, Column]
     first_row: int = 0  # Where these rows start in their dataset.
+    # Rows of a file to predict in which every cell is empty. They never refuse a batch.
+    empty_rows: IntArray = field(default_factory=lambda: np.empty(0, dtype=np.int64))
 
     @property
     def n_rows(self) -> int:

@@ -17,6 +17,9 @@ class TableQuery(BaseModel):
     header_row: Annotated[int, Field(ge=1)] | Literal["none"] | None = Field(
         None, description="A line number from 1, or `none`."
     )
+    last_row: Annotated[int, Field(ge=1)] | None = Field(
+        None, description="The number of the table's last line. What follows it is not read."
+    )
     sheet: str | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     missing: list[str] = Field([], description="Words that mean missing in every column.")
@@ -29,6 +32,7 @@ class TableQuery(BaseModel):
             decimal=self.decimal,
             encoding=self.encoding,
             header_row=self.header_row,
+            last_row=self.last_row,
             sheet=self.sheet,
             date_order=self.date_order,
             missing=tuple(self.missing),

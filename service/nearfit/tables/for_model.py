@@ -33,7 +33,8 @@ def read_for_model(
     as_text = [feature.name for feature in features if feature.type == "text"]
     expected = Expected([f.name for f in features], as_text, True, read_as.get("decimal"))
     cells = read_cells(data, options, limits, expected)
-    return Frame(model_columns(cells, options, features, read_as)), cells.notices
+    columns = model_columns(cells, options, features, read_as)
+    return Frame(columns, empty_rows=cells.empty_rows), cells.notices
 
 
 def dataset_for_model(

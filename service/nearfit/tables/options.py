@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self, cast, get_args
 
 from nearfit.tables.formats import FORMATS, Format
+from nearfit.tables.names import tidy
 from nearfit_core.base.errors import InvalidInput, TooLarge, quote
 from nearfit_core.base.limits import over_limit
 from nearfit_core.design.frame import ColumnType
@@ -35,6 +36,11 @@ class ReadOptions:
     date_order: str | None = None
     missing: tuple[str, ...] = ()
     types: tuple[str, ...] = ()  # Each is COLUMN:TYPE.
+    last_row: int | None = None
+
+    def fingerprint(self) -> bytes:
+        """For an idempotency receipt. Stored ones may date from before `last_row`."""
+        return repr(self).replace(", last_row=None)", ")").encode()
 
     def checked(self) -> Self:
         """With marks that were given by name (`tab`) as characters."""
@@ -53,10 +59,15 @@ class ReadOptions:
         line = self.header_row
         if line not in (None, "none") and not (isinstance(line, int) and 0 < line < 2**31):
             raise bad_option("header_row", line, "a line number from 1, or none")
+        if (last := self.last_row) is not None:
+            if self.format not in ("csv", "xlsx"):
+                raise bad_option("last_row", last, f"left out: {self.format} has no lines")
+            if not (line if isinstance(line, int) else 0) < last < 2**31:
+                raise bad_option("last_row", last, "the number of a line below the header")
         if len(self.missing) > _MOST_MISSING_WORDS or any(len(w) > 100 for w in self.missing):
             rule = f"at most {_MOST_MISSING_WORDS} words of at most 100 characters"
             raise bad_option("missing", self.missing, rule)
-        missing = tuple(dict.fromkeys(filter(None, map(str.strip, self.missing))))
+        missing = tuple(dict.fromkeys(filter(None, map(tidy, self.missing))))
         return replace(self, delimiter=delimiter, decimal=decimal, missing=missing)
 
     def column_types(self) -> dict[str, ColumnType]:

@@ -58,4 +58,5 @@ def read_cells(data: bytes, options: ReadOptions, limits: TableLimits, expected:
         ) from None
     if not cells.n_rows:
         raise no_rows()
-    return replace(cells, read_as={"format": options.format, **cells.read_as})
+    ending = {"last_row": options.last_row} if options.last_row else {}
+    return replace(cells, read_as={"format": options.format, **cells.read_as, **ending})

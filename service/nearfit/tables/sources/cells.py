@@ -4,11 +4,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from nearfit.tables.names import Names, name_columns, tidy
 from nearfit.tables.options import ReadOptions, TableLimits
-from nearfit_core.base.arrays import BoolArray
+from nearfit_core.base.arrays import BoolArray, IntArray
 from nearfit_core.base.errors import InvalidInput, Notice
 
 
@@ -46,6 +47,8 @@ class Cells:
     columns: dict[str, RawColumn]
     read_as: dict[str, Any] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
+    # Rows with nothing in any cell, which only a table to predict keeps.
+    empty_rows: IntArray = field(default_factory=lambda: np.empty(0, dtype=np.int64))
 
     @property
     def n_rows(self) -> int:

@@ -17,6 +17,7 @@ from nearfit.tables.sources.dialect import (
     find_delimiter,
     head_of,
     line_at,
+    up_to_line,
 )
 from nearfit.tables.sources.layout import Row, find_start
 from nearfit_core.base.errors import InvalidInput, Notice, count_of, quote
@@ -29,6 +30,9 @@ def read_delimited(source: Source) -> Cells:
         source.limits.reserve(6 * len(text))
         text, encoding = as_utf8(text, source.options.encoding)
         source = replace(source, limits=source.limits.holding(len(text)))
+    if source.options.last_row:
+        source = replace(source, limits=source.limits.holding(len(text)))
+        text = up_to_line(text, source.options.last_row)
     head = head_of(text, source)
     if head.lines and "\0" in head.lines[0].rstrip("\0\r\n"):
         raise InvalidInput(

@@ -67,6 +67,11 @@ class Head:
         return self.offsets[line - self.first_line]
 
 
+def up_to_line(text: bytes, last: int) -> bytes:
+    line = next(islice(_LINE.finditer(text), last - 1, None), None)
+    return text[: line.end()] if line else text
+
+
 def head_of(text: bytes, source: Source) -> Head:
     given = source.options.header_row
     start = 0

@@ -26,7 +26,7 @@ def read_workbook(source: Source) -> Cells:
     columns = [text.slice(index * height, height) for index in range(width)]
 
     given = source.options.header_row
-    lines = np.flatnonzero(filled.any(axis=0))
+    lines = np.flatnonzero(filled[:, : source.options.last_row].any(axis=0))
     sampled = lines[lines >= (given - 1 if isinstance(given, int) else 0)][:SAMPLE_ROWS]
     places = sampled[:, None] + height * np.arange(width)
     cells = text.gather(places.ravel()).fill_null("").to_list()
