@@ -7,7 +7,7 @@ from nearfit.registry.chunks import read_whole
 from nearfit.runtime.jobs import Work
 from nearfit.runtime.services import Services
 from nearfit.schemas.comparisons import ComparisonRequest
-from nearfit.schemas.fits import Options
+from nearfit.schemas.options import Options
 from nearfit.schemas.problems import problem_of, warnings_of
 from nearfit.store.receipts import Receipt, Reply
 from nearfit.tables import to_core
@@ -27,7 +27,7 @@ def _compare(services: Services, request: ComparisonRequest, receipt: Receipt) -
 
     def recipe_or_problem(options: Options) -> Recipe | InvalidInput:
         try:
-            return builder.recipe(request.target, options, limits)
+            return builder.recipe(request.target, options.among(shared.task), limits)
         except InvalidInput as problem:
             return problem
 
@@ -55,13 +55,17 @@ def _compare(services: Services, request: ComparisonRequest, receipt: Receipt) -
 
 def _shared_roles(builder: RecipeBuilder, request: ComparisonRequest) -> Roles:
     """The target, on which all candidates must agree."""
-    found = [builder.targets(request.target, options) for options in request.candidates]
-    targets, task = found[0]
-    for index, (_, other) in enumerate(found):
+    leaders = [pair for pair in enumerate(request.candidates) if not pair[1].follows_task]
+    found = {
+        index: builder.targets(request.target, options)
+        for index, options in leaders or enumerate(request.candidates)
+    }
+    first, (targets, task) = next(iter(found.items()))
+    for index, (_, other) in found.items():
         if other != task:
             raise InvalidInput(
                 "mixed_tasks",
-                f"Candidate 0 is a {task} and candidate {index} a {other}, so their errors "
+                f"Candidate {first} is a {task} and candidate {index} a {other}, so their errors "
                 "cannot be compared. Give every candidate the same task.",
             )
     return Roles((), targets, task)

@@ -10,7 +10,7 @@ from nearfit.registry.datasets import OpenDataset
 from nearfit.registry.models import NewVersion
 from nearfit.runtime.jobs import Work
 from nearfit.runtime.services import Services
-from nearfit.schemas.fits import AnyFit
+from nearfit.schemas.fits import FitRequest
 from nearfit.schemas.problems import warnings_of
 from nearfit.store.formats import StoredModel
 from nearfit.store.receipts import Receipt, Reply
@@ -18,20 +18,24 @@ from nearfit_core.base import progress
 from nearfit_core.modeling.recipe import FitResult, Recipe
 
 
-def plan_fit(services: Services, request: AnyFit) -> Work:
+def plan_fit(services: Services, request: FitRequest) -> Work:
     """Notes the live version now, so that a rollback while the fit waits still overtakes it."""
     services.datasets.find(request.dataset)
     return partial(_fit_and_add, services, request, *services.models.before_fit(request.name))
 
 
 def _fit_and_add(
-    services: Services, request: AnyFit, promotions: int, live_order: list[str], receipt: Receipt
+    services: Services,
+    request: FitRequest,
+    promotions: int,
+    live_order: list[str],
+    receipt: Receipt,
 ) -> Reply:
     with services.datasets.open(request.dataset, services.cluster is not None) as dataset:
         builder = RecipeBuilder(dataset.record.description, dataset.chunks)
         recipe = builder.recipe(request.target, request, services.settings.limits, live_order)
         with progress.stage(0, 0.98):
-            fit = _fit(services, recipe, dataset)
+            fit = _fit(services, recipe, dataset, builder.selection(recipe.roles))
     progress.report(0.98)  # The last moment at which a disconnect leaves nothing behind.
     description = _describe(request, fit, dataset.record.revision)
     description["warnings"] = warnings_of([*builder.notices, *fit.notices])
@@ -42,11 +46,9 @@ def _fit_and_add(
     return services.models.add(new, receipt)
 
 
-def _fit(services: Services, recipe: Recipe, dataset: OpenDataset) -> FitResult:
-    roles = recipe.roles
-    # An id that is also a number to compute with must stay a number.
-    ids = {roles.id or ""} - {*roles.features, *roles.targets, roles.weights}
-    selection = Selection(roles.columns, roles.categories | ids)
+def _fit(
+    services: Services, recipe: Recipe, dataset: OpenDataset, selection: Selection
+) -> FitResult:
     if services.cluster:
         return services.cluster.fit(recipe, dataset.chunks, selection)
     with services.memory.reservation() as reserve_rows:
@@ -56,7 +58,7 @@ def _fit(services: Services, recipe: Recipe, dataset: OpenDataset) -> FitResult:
             return recipe.fit_prepared(training)
 
 
-def _describe(request: AnyFit, fit: FitResult, revision: int) -> Reply:
+def _describe(request: FitRequest, fit: FitResult, revision: int) -> Reply:
     signature = fit.model.signature
     learnt = {
         "task": signature.task,
@@ -73,7 +75,7 @@ def _describe(request: AnyFit, fit: FitResult, revision: int) -> Reply:
         "classes": signature.classes,
         "spec": request.model_dump() | learnt,
         "created_at": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-        "size_bytes": fit.model.estimator.size_bytes(),
+        "size_bytes": fit.model.size_bytes(),
         "statistics": {},
         "coefficients": None,
         **fit.report,

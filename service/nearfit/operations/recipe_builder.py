@@ -1,13 +1,15 @@
 """From a fit's fields and a table's columns to a recipe: which column plays which part."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-import polars as pl
-
-from nearfit.registry.chunks import Chunk
-from nearfit.schemas.fits import Options
+from nearfit.operations.column_facts import ColumnFacts
+from nearfit.operations.default_features import default_features
+from nearfit.operations.levels import refuse_countless_levels, selection_for
+from nearfit.registry.chunks import Chunk, Selection
+from nearfit.schemas.options import Options
 from nearfit.tables import ColumnSummary, Description
 from nearfit.tables.names import Names
+from nearfit.tables.strays import strays_notice, type_of_most
 from nearfit_core.base.errors import InvalidInput, Notice, nearest_name, quote
 from nearfit_core.base.limits import Limits
 from nearfit_core.design.roles import Roles
@@ -17,7 +19,7 @@ from nearfit_core.models.registry import KINDS
 
 NUMERIC = ("number", "integer")
 MOST_CLASS_LIKE_VALUES = 20
-LEAST_IDENTIFIER_ROWS = 20
+MOST_REASONS_SHOWN = 3
 
 
 class RecipeBuilder:
@@ -25,9 +27,9 @@ class RecipeBuilder:
 
     def __init__(self, description: Description, chunks: Sequence[Chunk] = ()) -> None:
         self.notices: list[Notice] = []
-        self._columns = {column.name: column for column in description.columns}
+        self._facts = ColumnFacts(description, chunks)
+        self._columns = self._facts.columns
         self._names = Names(self._columns)
-        self._n_rows, self._chunks = description.n_rows, chunks
 
     def find(self, name: str) -> str:
         if (found := self._names.find(name)) is None:
@@ -41,28 +43,37 @@ class RecipeBuilder:
         is_listed = isinstance(target, list)
         names = self._find_each(target if isinstance(target, list) else [target], "target")
         categorical = {self.find(name) for name in options.categorical}
-        first = self._columns[names[0]]
-        is_category = first.name in categorical or first.type in ("text", "boolean")
-        task = options.task or options.only_task
+        first, tasks = self._columns[names[0]], KINDS[options.kind].tasks
+        if options.is_automatic and len(names) > 1:
+            cause = "The automatic model predicts one column"
+            raise _bad_target(f"{cause}. Fit a model for each, or set kind to 'linear'", names[1])
+        task = options.task or (tasks[0] if len(tasks) == 1 else None)
         if task is None:
-            task = "classification" if is_category and not is_listed else "regression"
+            is_category = not is_listed and self._holds_classes(first, categorical, options)
+            task = "classification" if is_category else "regression"
             self._notice_class_like(first, task == "regression" and not is_listed)
-        if options.only_task not in (None, task):
-            raise _bad_target(f"A {options.kind} model predicts classes. Omit task", first.name)
+        if task not in tasks:
+            noun = "classes" if task == "regression" else "numbers"
+            raise _bad_target(f"A {options.kind} model predicts {noun}. Omit task", first.name)
         if is_listed and task == "classification":
             raise _bad_target("Classes come from one column. Give target as a name", first.name)
         for name in names:
-            self._refuse_mixed(name, categorical)
-            kind = "a category" if name in categorical else self._columns[name].type
+            self._check_mixed(name, categorical, options)
+            kind = "a category" if name in categorical else type_of_most(self._columns[name])
             if task == "regression" and kind not in (*NUMERIC, "boolean"):
                 cause = f"Regression predicts numbers, and {quote(name)} is {kind}"
                 raise _bad_target(f"{cause}. Choose another target, or classification", name)
         return names, task
 
     def recipe(
-        self, target: str | list[str], options: Options, limits: Limits, order: Sequence[str] = ()
+        self,
+        target: str | list[str],
+        options: Options,
+        limits: Limits,
+        order: Sequence[str] = (),
+        set_aside: Collection[str] = (),
     ) -> Recipe:
-        """Default features come in `order`, as far as it names them."""
+        """Default features come in `order`, as far as it names them, and are not `set_aside`."""
         targets, task = self.targets(target, options)
         categorical = tuple(map(self.find, options.categorical))
         id_column, weights = (
@@ -71,16 +82,9 @@ class RecipeBuilder:
         )
         if weights is not None:
             self._check_weights(weights, categorical)
-        if options.features is None:
-            named = {*categorical, *map(self.find, options.columns_in_terms())}
-            features = self._default_features({*targets, id_column, weights}, named, order)
-        else:
-            features = self._find_each(options.features, "features")
-        if not features:
-            detail = "No column is left to predict from. Name at least one in features."
-            raise InvalidInput("no_features", detail)
+        features = self._features(options, {*targets, id_column, weights, *set_aside}, order)
         for name in features:
-            self._refuse_mixed(name, set(categorical))
+            self._check_mixed(name, categorical, options)
             if name in targets:
                 detail = f"{quote(name)} is both a target and a feature. Take it out of features."
                 raise InvalidInput("target_in_features", detail, column=name)
@@ -92,10 +96,15 @@ class RecipeBuilder:
             categorical=categorical,
             id=id_column,
             weights=weights,
-            missing=options.missing,
+            missing=options.for_gaps(),
             positive=options.positive,
         )
+        refuse_countless_levels(self._facts, roles, limits, options.expands_levels)
         return Recipe(KINDS[options.kind], roles, options.learner(self.find), limits)
+
+    def selection(self, roles: Roles) -> Selection:
+        """How to read the table for a recipe made here."""
+        return selection_for(self._facts, roles)
 
     def _find_each(self, names: Sequence[str], field: str) -> tuple[str, ...]:
         found: dict[str, None] = {}
@@ -106,59 +115,56 @@ class RecipeBuilder:
             found[name] = None
         return tuple(found)
 
-    def _default_features(
-        self, taken: set[str | None], named: set[str], order: Sequence[str]
+    def _features(
+        self, options: Options, taken: set[str | None], order: Sequence[str]
     ) -> tuple[str, ...]:
-        has_header = not all(column.unnamed for column in self._columns.values())
-        features = []
-        for name, column in self._columns.items():
-            if name in taken:
-                continue
-            if name in named or not (reason := self._reason_to_skip(column, has_header)):
-                features.append(name)
-            else:
-                detail = f"Left out {quote(name)}, which {reason}. To use it, list it in features."
-                self.notices.append(Notice("column_skipped", detail, name))
-        places = {name: place for place, name in enumerate(order)}
-        return tuple(sorted(features, key=lambda name: places.get(name, len(places))))
+        excluded, notices = set(map(self.find, options.exclude)), list[Notice]()
+        if options.features is None:
+            named = set(map(self.find, [*options.categorical, *options.columns_in_terms()]))
+            features, notices = default_features(
+                self._facts, taken | excluded, named, options.is_automatic
+            )
+            places = {name: place for place, name in enumerate(order)}
+            features.sort(key=lambda name: places.get(name, len(places)))
+        else:
+            listed = self._find_each(options.features, "features")
+            features = [name for name in listed if name not in excluded]
+        if not features:
+            reasons = [n.detail.rpartition(" To use it")[0] for n in notices[:MOST_REASONS_SHOWN]]
+            detail = ["No column is left to predict from.", *reasons, "Name one in features."]
+            raise InvalidInput("no_features", " ".join(detail))
+        self.notices += notices
+        return tuple(features)
 
-    def _reason_to_skip(self, column: ColumnSummary, has_header: bool) -> str | None:
-        if column.unnamed and has_header:
-            return "has no name in the table"
-        if column.n_missing == self._n_rows:
-            return "is empty"
-        # A column of numbers with a typing error must be refused, not dropped.
-        can_identify = column.type == "text" and not column.mixed
-        if can_identify and self._n_rows >= LEAST_IDENTIFIER_ROWS:
-            is_identifier = self._has_more_values(column, self._n_rows // 2)
-            return "looks like an identifier" if is_identifier else None
-        return None
-
-    def _has_more_values(self, column: ColumnSummary, than: int) -> bool:
-        if column.n_distinct is not None:
-            return column.n_distinct > than
-        seen = pl.Series(dtype=pl.UInt64)
-        for chunk in self._chunks:
-            hashes = chunk.read([column.name]).to_series().drop_nulls().hash()
-            if len(seen := pl.concat([seen, hashes]).unique()) > than:
-                return True
-        return False
+    def _holds_classes(
+        self, column: ColumnSummary, categorical: Collection[str], options: Options
+    ) -> bool:
+        kind = type_of_most(column) if options.is_automatic else column.type
+        if column.name in categorical or kind in ("text", "boolean"):
+            return True
+        can_be_two = options.is_automatic and kind in NUMERIC
+        return can_be_two and self._facts.count_values(column, 2, as_most=True) == 2
 
     def _notice_class_like(self, column: ColumnSummary, applies: bool) -> None:
         most = MOST_CLASS_LIKE_VALUES
-        if applies and column.type == "integer" and not self._has_more_values(column, most):
+        if applies and column.type == "integer" and not self._facts.has_more_values(column, most):
             detail = (
                 f"{quote(column.name)} has at most {most} whole values, and was fitted as a number."
                 " Set task to 'classification' if they are classes, or to 'regression' if not."
             )
             self.notices.append(Notice("numeric_target", detail, column.name))
 
-    def _refuse_mixed(self, name: str, categorical: set[str]) -> None:
-        if (detail := self._columns[name].mixed) and name not in categorical:
-            raise InvalidInput("mixed_column", detail, column=name)
+    def _check_mixed(self, name: str, categorical: Collection[str], options: Options) -> None:
+        column = self._columns[name]
+        if column.mixed is None or name in categorical:
+            return
+        if not options.is_automatic:
+            raise InvalidInput("mixed_column", column.mixed, column=name)
+        self.notices.append(strays_notice(column))
 
     def _check_weights(self, name: str, categorical: Sequence[str]) -> None:
-        self._refuse_mixed(name, set())
+        if detail := self._columns[name].mixed:
+            raise InvalidInput("mixed_column", detail, column=name)
         if self._columns[name].type not in NUMERIC or name in categorical:
             detail = f"weights names {quote(name)}, which is not numeric. Name a column of numbers."
             raise InvalidInput("bad_weights", detail, column=name)

@@ -6,7 +6,7 @@ from nearfit.operations.recipe_builder import RecipeBuilder
 from nearfit.runtime.jobs import Work
 from nearfit.runtime.services import Services
 from nearfit.schemas import theory as requests
-from nearfit.schemas.fits import Options
+from nearfit.schemas.options import Options
 from nearfit.store.receipts import Receipt, Reply
 from nearfit.tables import from_core
 from nearfit_core import theory
@@ -76,8 +76,16 @@ def plan_learning_curve(services: Services, request: requests.LearningCurveReque
 
 
 def _recipe(services: Services, population: theory.Population, options: Options) -> Recipe:
-    """Any sample shows the columns that all have."""
+    """Any sample shows the columns that all have, but nothing of what they hold."""
     description = from_core(population.draw(2, seed=0)).description
+    options = options.among("classification" if population.classes else "regression")
+    if options.features is None:
+        features = [
+            c.name
+            for c in description.columns
+            if c.name not in ("y", options.id, options.weights_column())
+        ]
+        options = options.model_copy(update={"features": features})
     return RecipeBuilder(description).recipe("y", options, services.settings.limits)
 
 

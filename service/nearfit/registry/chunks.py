@@ -1,7 +1,7 @@
 """A dataset as the core reads it: in chunks, from memory or one at a time from its files."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -10,9 +10,10 @@ from nearfit.store.datasets import Part
 from nearfit.store.files import Files
 from nearfit.store.formats import decode_table
 from nearfit.tables import Description, conform, to_core
+from nearfit.tables.strays import without_strays
 from nearfit_core.base.errors import OutOfRoom
 from nearfit_core.base.parallel import reduce_in_order
-from nearfit_core.design.frame import Frame, Summary
+from nearfit_core.design.frame import ColumnType, Frame, Summary
 
 # No part is much larger than this in memory, and small parts are read together up to it.
 CHUNK_BYTES = 32 * 2**20
@@ -66,9 +67,19 @@ class Selection:
 
     columns: Sequence[str]
     as_levels: Collection[str]
+    # Columns of text to read as this type, with their stray cells missing.
+    mixed: Mapping[str, ColumnType] = field(default_factory=dict)
+    level_bytes: int = 0  # What all the levels will take.
 
     def frame(self, chunk: Chunk) -> Frame:
-        return to_core(chunk.read(self.columns), self.as_levels, chunk.first_row)
+        return self.convert(chunk.read(self.columns), chunk.description, chunk.first_row)
+
+    def convert(self, table: pl.DataFrame, description: Description, first_row: int = 0) -> Frame:
+        table = table[list(self.columns)].with_columns(
+            without_strays(table[name], kind, description.read_as)
+            for name, kind in self.mixed.items()
+        )
+        return to_core(table, self.as_levels, first_row)
 
 
 class ChunkParts:
@@ -78,6 +89,7 @@ class ChunkParts:
         self._chunks, self._selection, self._reserve = chunks, selection, reserve
         self._converted: dict[int, Frame] = {}
         self._whole: Frame | None = None
+        reserve(selection.level_bytes)
 
     def reduce(
         self, summarise: Callable[[Frame], Summary], merge: Callable[[Summary, Summary], Summary]
@@ -89,9 +101,12 @@ class ChunkParts:
         if len(self._chunks) == 1:
             return self._frame(0)
         if self._whole is None:
-            table = read_whole(self._chunks, self._selection.columns, self._reserve, purpose)
-            self._whole = to_core(table, self._selection.as_levels)
+            table = read_whole(self._chunks, self._selection.columns, self._reserve_more, purpose)
+            self._whole = self._selection.convert(table, self._chunks[0].description)
         return self._whole
+
+    def _reserve_more(self, n_bytes: int) -> None:
+        self._reserve(self._selection.level_bytes + n_bytes)
 
     def _frame(self, index: int) -> Frame:
         if index in self._converted:

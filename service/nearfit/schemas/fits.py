@@ -1,123 +1,19 @@
-"""The fields of a fit. Each kind of model is one class here, which makes the core's method."""
+"""Requests that hold the options of any kind, of which `kind` says which."""
 
-from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, Literal
+import operator
+from functools import cache, reduce
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, PlainValidator, SerializeAsAny, create_model
+from pydantic_core import PydanticKnownError
 
-from nearfit.schemas.common import Count, Label, Name, Seed, Strict
-from nearfit_core.design.signature import Task
-from nearfit_core.modeling.estimator import Learner
-from nearfit_core.models.linear import Linear, Logistic
-from nearfit_core.models.neighbors import Knn
-from nearfit_core.models.network import Network
+from nearfit.schemas.common import Count, Name, Strict
+from nearfit.schemas.options import DEFAULT_KIND, OPTIONS, Options
 
-# Finds a column as the table spells it.
-FindColumn = Callable[[str], str]
 Target = Annotated[
     str | Annotated[list[str], Field(min_length=1)],
     Field(description="A column, or a list of numeric columns."),
 ]
-Penalty = Annotated[float, Field(ge=0)]
-
-
-class PolynomialBasis(Strict):
-    kind: Literal["polynomial"]
-    degree: Count
-
-
-class SplineBasis(Strict):
-    """A natural cubic spline, as R's `ns`. Give `df` or `knots`."""
-
-    kind: Literal["spline"]
-    df: Count | None = None
-    knots: list[float] | None = Field(None, description="The first and last are the boundary.")
-
-
-class LogBasis(Strict):
-    kind: Literal["log"]
-
-
-Basis = Annotated[PolynomialBasis | SplineBasis | LogBasis, Field(discriminator="kind")]
-
-
-class Options(Strict):
-    only_task: ClassVar[Task | None] = None
-
-    kind: str
-    task: Task | None = Field(None, description="By default, regression for a numeric target.")
-    features: list[str] | None = Field(None, description="By default, all other columns.")
-    categorical: list[str] = Field([], description="Numeric columns that are categories.")
-    id: str | None = Field(None, description="A column that names rows in `neighbors`.")
-    missing: Literal["drop", "impute"] = "drop"
-    positive: Label | None = Field(None, description="Of two classes; by default the later.")
-    standardize: bool = Field(False, description="For distances and the ridge penalty.")
-
-    def learner(self, find: FindColumn) -> Learner:
-        raise NotImplementedError
-
-    def columns_in_terms(self) -> list[str]:
-        return []
-
-    def weights_column(self) -> str | None:
-        return None
-
-
-class _TermOptions(Options):
-    intercept: bool = True
-    ridge: Penalty | Literal["auto"] = Field(0.0, description="λ, or `auto` for leave-one-out.")
-    basis: dict[str, Basis] = Field({}, description="An expansion for each column named.")
-    interactions: list[list[str]] = Field([], description="Columns to multiply.")
-    weights: str | None = Field(None, description="A column of precision weights.")
-
-    def columns_in_terms(self) -> list[str]:
-        return [*self.basis, *(name for names in self.interactions for name in names)]
-
-    def weights_column(self) -> str | None:
-        return self.weights
-
-    def _terms(self, find: FindColumn) -> dict[str, Any]:
-        return self.model_dump(include={"intercept", "ridge", "standardize"}) | {
-            "basis": {find(n): b.model_dump(exclude_none=True) for n, b in self.basis.items()},
-            "interactions": [[find(name) for name in names] for names in self.interactions],
-        }
-
-
-class LinearOptions(_TermOptions):
-    kind: Literal["linear"]
-    log_target: bool = False
-
-    def learner(self, find: FindColumn) -> Learner:
-        return Linear(log_target=self.log_target, **self._terms(find))
-
-
-class LogisticOptions(_TermOptions):
-    only_task = "classification"
-
-    kind: Literal["logistic"]
-
-    def learner(self, find: FindColumn) -> Learner:
-        return Logistic(**self._terms(find))
-
-
-class KnnOptions(Options):
-    kind: Literal["knn"]
-    k: Count | Literal["auto", "sqrt"] = Field("auto", description="`sqrt` is ⌈√n⌉.")
-    weighting: Literal["uniform", "distance"] = "uniform"
-
-    def learner(self, find: FindColumn) -> Learner:
-        return Knn(self.k, self.weighting, self.standardize)
-
-
-class NetworkOptions(Options):
-    kind: Literal["network"]
-    activation: Literal["relu", "sigmoid"] = "relu"
-    units: Count = 32
-    ridge: Penalty = 0.01
-    seed: Seed = 0
-
-    def learner(self, find: FindColumn) -> Learner:
-        return Network(self.activation, self.units, self.ridge, self.seed)
 
 
 class Named(Strict):
@@ -128,23 +24,32 @@ class Named(Strict):
     keep_versions: Count | None = Field(None, description="The newest n, and the live one.")
 
 
-class LinearFit(LinearOptions, Named):
+class FitRequest(Options, Named):
     pass
 
 
-class LogisticFit(LogisticOptions, Named):
-    pass
+def by_kind(request: type[Options], suffix: str) -> PlainValidator:
+    """Reads `request`'s fields and those of the kind named, as a class such as LinearFit."""
+
+    @cache
+    def schema(options: type[Options]) -> type[Options]:
+        if issubclass(options, request):
+            return options
+        name = options.__name__.removesuffix("Options") + suffix
+        return create_model(name, __base__=(options, request), __doc__=options.__doc__)
+
+    def read(sent: Any) -> Options:
+        if not isinstance(sent, dict):
+            raise PydanticKnownError("dict_type")
+        if not isinstance(kind := sent.get("kind", DEFAULT_KIND), str) or kind not in OPTIONS:
+            known = ", ".join(map(repr, OPTIONS))
+            context = {"discriminator": "'kind'", "tag": str(kind), "expected_tags": known}
+            raise PydanticKnownError("union_tag_invalid", context)
+        return schema(OPTIONS[kind]).model_validate(sent)
+
+    union = reduce(operator.or_, map(schema, OPTIONS.values()))
+    return PlainValidator(read, Annotated[union, Field(discriminator="kind")])
 
 
-class KnnFit(KnnOptions, Named):
-    pass
-
-
-class NetworkFit(NetworkOptions, Named):
-    pass
-
-
-AnyOptions = Annotated[
-    LinearOptions | LogisticOptions | KnnOptions | NetworkOptions, Field(discriminator="kind")
-]
-AnyFit = LinearFit | LogisticFit | KnnFit | NetworkFit
+AnyOptions = Annotated[Options, by_kind(Options, "Options"), SerializeAsAny()]
+AnyFit = Annotated[FitRequest, by_kind(FitRequest, "Fit")]

@@ -10,6 +10,7 @@ from nearfit.api.routes import (
     models,
     plots,
     predictions,
+    roles,
     theory,
     workbench,
 )
@@ -20,6 +21,7 @@ ROUTERS = (
     inference.infer_routes,
     predictions.routes,
     datasets.routes,
+    roles.routes,
     models.routes,
     models.caller_routes,
     comparisons.routes,

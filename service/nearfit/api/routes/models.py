@@ -31,7 +31,7 @@ _FITS = examples(
 @routes.post("", status_code=201, response_model=Model, responses=OR_A_JOB)
 async def fit_model(
     call: Call,
-    request: Annotated[AnyFit, Body(discriminator="kind", openapi_examples=_FITS)],
+    request: Annotated[AnyFit, Body(openapi_examples=_FITS)],
     prefer: Prefer = None,
     idempotency_key: IdempotencyKey = None,
 ) -> Response:

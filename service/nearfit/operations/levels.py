@@ -1,0 +1,50 @@
+"""Which columns a fit reads as categories, and what their levels cost before any is built."""
+
+from nearfit.operations.column_facts import FEW_LEVELS, ColumnFacts
+from nearfit.registry.chunks import Selection
+from nearfit.tables.strays import type_of_most
+from nearfit_core.base.errors import quote
+from nearfit_core.base.limits import Limits, over_limit
+from nearfit_core.design.frame import ColumnType
+from nearfit_core.design.roles import Roles
+
+
+def selection_for(facts: ColumnFacts, roles: Roles) -> Selection:
+    # An id that is also a number to compute with must stay a number.
+    ids = {roles.id} - {*roles.features, *roles.targets, roles.weights} if roles.id else set()
+    with_levels = [name for name in roles.columns if name in ids or _has_levels(facts, roles, name)]
+    level_bytes = sum(facts.level_bytes(facts.columns[name]) for name in with_levels)
+    return Selection(roles.columns, roles.categories | ids, _mixed(facts, roles), level_bytes)
+
+
+def refuse_countless_levels(
+    facts: ColumnFacts, roles: Roles, limits: Limits, levels_are_terms: bool
+) -> None:
+    """Only where it is certain, and building them would be slow. The core's own check is exact."""
+    if roles.weights is not None and facts.columns[roles.weights].minimum == 0:
+        return  # Any number of rows may be left out.
+    most_dropped = sum(facts.columns[name].n_missing for name in roles.required)
+    mixed = _mixed(facts, roles)
+
+    def refuse_past(setting: str, limit: int, name: str, noun: str, way_out: str) -> None:
+        column, bound = facts.columns[name], max(limit + 1, FEW_LEVELS) + most_dropped
+        is_as_stored = _has_levels(facts, roles, name) and name not in mixed
+        if is_as_stored and facts.has_more_values(column, bound):
+            count = facts.count_values(column, facts.n_rows)
+            raise over_limit(setting, limit, f"{quote(name)} has {count:,} {noun}", way_out)
+
+    way_out = "Choose another target or task"
+    refuse_past("max_classes", limits.max_classes, roles.targets[0], "classes", way_out)
+    for name in roles.features if levels_are_terms else ():
+        noun = "levels, and each is a term"
+        refuse_past("max_terms", limits.max_terms, name, noun, "Leave it out of features")
+
+
+def _has_levels(facts: ColumnFacts, roles: Roles, name: str) -> bool:
+    return name in roles.categories or type_of_most(facts.columns[name]) == "text"
+
+
+def _mixed(facts: ColumnFacts, roles: Roles) -> dict[str, ColumnType]:
+    """A kind that does not take stray cells as missing has refused these columns already."""
+    used = (facts.columns[name] for name in (*roles.features, *roles.targets))
+    return {c.name: type_of_most(c) for c in used if c.mixed and c.name not in roles.categorical}

@@ -1,0 +1,150 @@
+"""The fields of each kind of model. A kind is one class here, which makes the core's learner."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field
+
+from nearfit.schemas.common import Count, Label, Seed, Strict
+from nearfit_core.design.roles import Missing
+from nearfit_core.design.signature import Task
+from nearfit_core.modeling.estimator import Learner
+from nearfit_core.models.linear import Linear, Logistic
+from nearfit_core.models.neighbors import Knn
+from nearfit_core.models.network import Network
+
+# Finds a column as the table spells it.
+FindColumn = Callable[[str], str]
+Penalty = Annotated[float, Field(ge=0)]
+
+
+class PolynomialBasis(Strict):
+    kind: Literal["polynomial"]
+    degree: Count
+
+
+class SplineBasis(Strict):
+    """A natural cubic spline, as R's `ns`. Give `df` or `knots`."""
+
+    kind: Literal["spline"]
+    df: Count | None = None
+    knots: list[float] | None = Field(None, description="The first and last are the boundary.")
+
+
+class LogBasis(Strict):
+    kind: Literal["log"]
+
+
+Basis = Annotated[PolynomialBasis | SplineBasis | LogBasis, Field(discriminator="kind")]
+
+
+class Options(Strict):
+    # It settles for itself which columns can help, and what stray cells and a 0/1 target mean.
+    is_automatic: ClassVar[bool] = False
+    # Each level of a category becomes a term, and counts against `max_terms`.
+    expands_levels: ClassVar[bool] = False
+
+    kind: str
+    task: Task | None = Field(None, description="By default, regression for a numeric target.")
+    features: list[str] | None = Field(None, description="By default, all other columns.")
+    exclude: list[str] = Field([], description="Columns to take out of the features.")
+    categorical: list[str] = Field([], description="Numeric columns that are categories.")
+    id: str | None = Field(None, description="A column that names rows in `neighbors`.")
+    positive: Label | None = Field(None, description="Of two classes; by default the later.")
+
+    def learner(self, find: FindColumn) -> Learner:
+        raise NotImplementedError
+
+    def for_gaps(self) -> Missing:
+        return "keep"
+
+    def columns_in_terms(self) -> list[str]:
+        return []
+
+    def weights_column(self) -> str | None:
+        return None
+
+    @property
+    def follows_task(self) -> bool:
+        """Beside other candidates, or on a population, it takes their task."""
+        return self.is_automatic and self.task is None
+
+    def among(self, task: Task) -> Self:
+        return self.model_copy(update={"task": task}) if self.follows_task else self
+
+
+class ManualOptions(Options):
+    missing: Literal["drop", "impute"] = "drop"
+    standardize: bool = Field(False, description="For distances and the ridge penalty.")
+
+    def for_gaps(self) -> Missing:
+        return self.missing
+
+
+class _TermOptions(ManualOptions):
+    expands_levels = True
+
+    intercept: bool = True
+    ridge: Penalty | Literal["auto"] = Field(0.0, description="λ, or `auto` for leave-one-out.")
+    basis: dict[str, Basis] = Field({}, description="An expansion for each column named.")
+    interactions: list[list[str]] = Field([], description="Columns to multiply.")
+    weights: str | None = Field(None, description="A column of precision weights.")
+
+    def columns_in_terms(self) -> list[str]:
+        return [*self.basis, *(name for names in self.interactions for name in names)]
+
+    def weights_column(self) -> str | None:
+        return self.weights
+
+    def _terms(self, find: FindColumn) -> dict[str, Any]:
+        return self.model_dump(include={"intercept", "ridge", "standardize"}) | {
+            "basis": {find(n): b.model_dump(exclude_none=True) for n, b in self.basis.items()},
+            "interactions": [[find(name) for name in names] for names in self.interactions],
+        }
+
+
+class LinearOptions(_TermOptions):
+    kind: Literal["linear"]
+    log_target: bool = False
+
+    def learner(self, find: FindColumn) -> Learner:
+        return Linear(log_target=self.log_target, **self._terms(find))
+
+
+class LogisticOptions(_TermOptions):
+    kind: Literal["logistic"]
+
+    def learner(self, find: FindColumn) -> Learner:
+        return Logistic(**self._terms(find))
+
+
+class KnnOptions(ManualOptions):
+    kind: Literal["knn"]
+    k: Count | Literal["auto", "sqrt"] = Field("auto", description="`sqrt` is ⌈√n⌉.")
+    weighting: Literal["uniform", "distance"] = "uniform"
+
+    def learner(self, find: FindColumn) -> Learner:
+        return Knn(self.k, self.weighting, self.standardize)
+
+
+class NetworkOptions(ManualOptions):
+    expands_levels = True
+
+    kind: Literal["network"]
+    activation: Literal["relu", "sigmoid"] = "relu"
+    units: Count = 32
+    ridge: Penalty = 0.01
+    seed: Seed = 0
+
+    def learner(self, find: FindColumn) -> Learner:
+        return Network(self.activation, self.units, self.ridge, self.seed)
+
+
+DEFAULT_KIND = "auto"
+# By the names in the core's registry of kinds.
+OPTIONS: dict[str, type[Options]] = {
+    "linear": LinearOptions,
+    "logistic": LogisticOptions,
+    "knn": KnnOptions,
+    "network": NetworkOptions,
+}
