@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import orjson
+from pydantic import BaseModel
 
 from nearfit_core.base.errors import Unreadable
 from nearfit_core.base.limits import over_limit
@@ -25,7 +26,12 @@ def parse_json(text: bytes, max_depth: int) -> Any:
 
 def dump_json(value: Any) -> bytes:
     """Floats keep every digit, and NaN and infinities become null. Arrays must be in C order."""
-    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY)
+    return orjson.dumps(value, _fields_set, orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _fields_set(reply: BaseModel) -> dict[str, Any]:
+    """A field that was left at its default is left out."""
+    return reply.model_dump(exclude_unset=True)
 
 
 def check_depth(text: bytes, max_depth: int) -> None:

@@ -47,6 +47,10 @@ class Conflict(NearfitError):
     """At odds with the current state of the registry."""
 
 
+class PreconditionFailed(NearfitError):
+    """Not in the state that the caller made a condition."""
+
+
 class Unauthenticated(NearfitError):
     """No key, or an unknown one."""
 

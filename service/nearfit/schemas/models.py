@@ -28,7 +28,7 @@ class Coefficient(BaseModel):
 
 class OutputStatistics(BaseModel):
     output: str
-    statistics: dict[str, float | bool | None]
+    statistics: dict[str, int | float | bool | None]
 
 
 class Boundary(BaseModel):
@@ -52,7 +52,7 @@ class Model(BaseModel):
     spec: dict[str, Any] = Field(description="The request, with defaults filled in.")
     created_at: str
     size_bytes: int
-    statistics: dict[str, float | bool | None]
+    statistics: dict[str, int | float | bool | None]
     coefficients: list[Coefficient] | None
     outputs: list[OutputStatistics] = Field(default_factory=list)
     boundary: Boundary | None = None

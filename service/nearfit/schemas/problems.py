@@ -17,6 +17,7 @@ STATUSES: dict[type[NearfitError], int] = {
     errors.NotFound: 404,
     errors.Conflict: 409,
     errors.Damaged: 409,
+    errors.PreconditionFailed: 412,
     errors.TooLarge: 413,
     errors.UnsupportedFormat: 415,
     errors.InvalidInput: 422,
