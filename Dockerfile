@@ -15,8 +15,8 @@ WORKDIR /data
 ENV NUMBA_CACHE_DIR=/var/cache/nearfit/kernels \
     MPLCONFIGDIR=/var/cache/nearfit/fonts \
     NEARFIT_HOST=0.0.0.0
-# Kernels are cached for this CPU model. On another, the first start compiles them again.
-RUN python -c "import nearfit.app, matplotlib.font_manager"
+# Kernels are cached for this CPU model. On another, each is compiled again when first needed.
+RUN nearfit compile && python -c "import matplotlib.font_manager"
 
 EXPOSE 8000
 HEALTHCHECK --interval=10s --start-period=120s CMD ["python", "-c", \

@@ -4,17 +4,20 @@ That gives about 31 digits. Arrays carry the two parts on a first axis of length
 here may use fastmath, which would simplify the error terms to zero.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 from numba import boolean, float64, int64
-from numba.extending import intrinsic
+from numba.extending import lower_builtin, type_callable
 
 from nearfit_core.base.arrays import FloatArray, IntArray
 from nearfit_core.base.compiled import inlined, kernel, reads, writes
 
 # Independent running sums in a dot product, so that it vectorises without reordering.
 LANES = 64
+# What a product and a sum take before their kernel is compiled.
+STEP_SECONDS = 1e-5
 
 
 def doubled(values: FloatArray) -> FloatArray:
@@ -23,14 +26,25 @@ def doubled(values: FloatArray) -> FloatArray:
     return pair
 
 
-def _fused_multiply_add(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fma(*arguments)
+def _fma(a: float, b: float, c: float) -> float:
+    """a·b + c, rounded once: by whole numbers in Python, and by one instruction in a kernel."""
+    if not (a and b and math.isfinite(a) and math.isfinite(b)):
+        return a * b + c
+    if not math.isfinite(c):
+        return c
+    (p, q), (r, s), (t, u) = a.as_integer_ratio(), b.as_integer_ratio(), c.as_integer_ratio()
+    try:
+        return (p * r * u + t * q * s) / (q * s * u)
+    except OverflowError:
+        return math.inf if p * r * u + t * q * s > 0 else -math.inf
 
-    return float64(float64, float64, float64), generate
+
+def _emit_fma(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.fma(*arguments)
 
 
-_fma = intrinsic(_fused_multiply_add)
+type_callable(_fma)(lambda context: lambda a, b, c: float64)
+lower_builtin(_fma, float64, float64, float64)(_emit_fma)
 
 
 @inlined
@@ -52,7 +66,11 @@ def _times(a: float, a_low: float, b: float, b_low: float) -> tuple[float, float
     return product, _fma(a, b_low, _fma(a_low, b, _fma(a, b, -product)))
 
 
-@kernel(reads(float64, 3), reads(float64, 3))
+def _seconds_for_all_pairs(left: FloatArray, right: FloatArray) -> float:
+    return float(STEP_SECONDS * left[0].size * right.shape[1])
+
+
+@kernel(reads(float64, 3), reads(float64, 3), python_seconds=_seconds_for_all_pairs)
 def all_products(slow: FloatArray, fast: FloatArray) -> FloatArray:
     """[2, a, n] and [2, b, n] to [2, a·b, n]: every row of one times every row of the other."""
     width, n = fast.shape[1:]
@@ -65,7 +83,10 @@ def all_products(slow: FloatArray, fast: FloatArray) -> FloatArray:
     return out
 
 
-@kernel(reads(int64), reads(int64), reads(float64, 2), reads(float64, 3), writes(float64, 3))
+@kernel(
+    *(reads(int64), reads(int64), reads(float64, 2), reads(float64, 3), writes(float64, 3)),
+    python_seconds=lambda rows, *others: STEP_SECONDS * len(rows) * others[-1].shape[2],
+)
 def add_product(
     rows: IntArray, columns: IntArray, entries: FloatArray, matrix: FloatArray, out: FloatArray
 ) -> None:
@@ -79,7 +100,7 @@ def add_product(
             total[i], total_low[i] = _add(total[i], total_low[i], high, low)
 
 
-@kernel(reads(float64, 3), reads(float64, 3))
+@kernel(reads(float64, 3), reads(float64, 3), python_seconds=_seconds_for_all_pairs)
 def inner_products(left: FloatArray, right: FloatArray) -> FloatArray:
     """[2, a, n] and [2, b, n] to left · rightᵀ as [2, a, b]."""
     n = left.shape[2]
@@ -108,7 +129,10 @@ def add(first: FloatArray, second: FloatArray) -> FloatArray:
     return total
 
 
-@kernel(reads(float64), float64, float64, writes(float64, 2))
+@kernel(
+    *(reads(float64), float64, float64, writes(float64, 2)),
+    python_seconds=lambda x, *_: STEP_SECONDS / 10 * len(x),
+)
 def shift_rounding(x: FloatArray, centre: float, scale: float, out: FloatArray) -> None:
     """What rounding takes from (x − centre)·scale, where `scale` is a power of two."""
     for i in range(len(x)):

@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from nearfit.registry.entry_cache import Entry, EntryCache, until_settled
 from nearfit.schemas.common import REFERENCE_PATTERN
 from nearfit.schemas.problems import warnings_of
@@ -18,6 +20,7 @@ from nearfit.store.models import Location, Pointer
 from nearfit.store.receipts import Receipt, Reply
 from nearfit_core.base.errors import Busy, Conflict, NearfitError, NotFound, Notice, quote
 from nearfit_core.design.signature import Signature
+from nearfit_core.modeling.estimator import RequestedOutputs
 from nearfit_core.modeling.model import Model
 
 logger = logging.getLogger("nearfit")
@@ -96,6 +99,7 @@ class Models:
     def add(self, new: NewVersion, receipt: Receipt) -> Reply:
         name, interface = new.name, _interface(new.stored.model.signature)
         files, size = [new_name("json"), new_name("safetensors")], new.description["size_bytes"]
+        _rehearse(new.stored.model)
         with self._cache.adding([Entry(files, new.stored, size, encode_model)]) as connection:
             before = records.pointer(connection, name)
             version, overtaken = before.last_version + 1, before.promotions != new.promotions_seen
@@ -187,9 +191,17 @@ class Models:
             owner = f"The model {location.name}@{location.version}"
             with self._cache.leases.reading([location.facts.name, location.arrays.name]):
                 contents = files.read(location.facts, owner), files.read(location.arrays, owner)
-            return decode_model(*contents)
+            stored = decode_model(*contents)
+            _rehearse(stored.model)
+            return stored
 
         return self._cache.load(location.facts.name, location.memory_bytes, read)
+
+
+def _rehearse(model: Model) -> None:
+    """Load or compile the kernels that it predicts with, so that no prediction waits for them."""
+    typical = [feature.typical for feature in model.signature.features]
+    model.estimator.predict(np.array([typical] * 2, dtype=np.float64), RequestedOutputs())
 
 
 def _interface(signature: Signature) -> dict[str, Any]:

@@ -84,6 +84,15 @@ def serve(
         _refuse(str(error))
 
 
+@main.command("compile")
+def compile_kernels() -> None:
+    """Compile every kernel now, so that no fit or upload has to wait for one."""
+    import nearfit.app  # noqa: F401 (Slow to import, and it declares the kernels.)
+    from nearfit_core.base.compiled import compile_all
+
+    typer.echo(f"{compile_all()} kernels are ready.")
+
+
 def _read_settings() -> Settings:
     try:
         return Settings()

@@ -7,6 +7,7 @@ from typing import Any
 from nearfit.operations.predict.plain_rows import code_plain_rows
 from nearfit.registry.models import Served
 from nearfit.runtime.services import Services
+from nearfit_core.base import unforeseen
 from nearfit_core.base.errors import Notice
 from nearfit_core.base.limits import Cost, over_limit
 from nearfit_core.design.frame import Frame
@@ -33,8 +34,9 @@ def predict_at_once(
         return None
     if (x := code_plain_rows(model.signature, rows, served.read_as)) is None:
         return None
-    services.telemetry.predicted_rows.inc(len(rows))
-    return model.predict_coded(x, question)
+    if prediction := unforeseen.within(AT_ONCE_SECONDS, model.predict_coded, x, question):
+        services.telemetry.predicted_rows.inc(len(rows))
+    return prediction
 
 
 @contextmanager

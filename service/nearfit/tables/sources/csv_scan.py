@@ -170,6 +170,7 @@ _BYTES, _INT = reads(numba.uint8), numba.int64
 @kernel(
     *(_BYTES, _INT, _INT, reads(_INT), _INT, numba.boolean),
     *(writes(numba.uint8), writes(numba.uint8), writes(_INT)),
+    python_seconds=lambda data, start, *_: 1.5e-6 * (len(data) - start),
     _nrt=False,  # It allocates nothing, and counting references would cost a quarter of its time.
 )
 def _walk(

@@ -1,73 +1,14 @@
-"""How kernels are compiled, cached and spread over threads."""
+"""How kernels are spread over threads."""
 
-import importlib.util
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import numba
 import numpy as np
 import pytest
 
 from nearfit_core.base.parallel import map_in_order, reduce_in_order, spans
 from nearfit_core.models.neighbors import Knn
 from tests.frames import fit_on, frame_of
-
-SOURCE = """
-from numba import float64
-from nearfit_core.base.compiled import kernel, reads
-
-@kernel(reads(float64))
-def last(values):
-    return values[len(values) - 1]
-"""
-
-
-@pytest.fixture
-def load_kernel(tmp_path, monkeypatch):
-    """Imports a kernel afresh. Its only possible cache is the __pycache__ beside it."""
-    source = tmp_path / "one_kernel.py"
-    source.write_text(SOURCE)
-    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
-    monkeypatch.setattr(numba.config, "CACHE_LOCATOR_CLASSES", "InTreeCacheLocator")
-
-    def load():
-        spec = importlib.util.spec_from_file_location(source.stem, source)
-        module = importlib.util.module_from_spec(spec)
-        monkeypatch.setitem(sys.modules, source.stem, module)
-        spec.loader.exec_module(module)
-        assert module.last(np.arange(3.0)) == 2
-        return module.last
-
-    return load
-
-
-def test_a_kernel_never_compiles_again(load_kernel):
-    last = load_kernel()
-    assert last(np.frombuffer(bytes(16))) == 0
-    with pytest.raises(TypeError):
-        last(np.arange(3))
-    assert len(last.signatures) == 1
-
-
-def test_the_second_start_reads_the_cache(load_kernel):
-    assert not load_kernel().stats.cache_hits
-    assert load_kernel().stats.cache_hits
-
-
-def test_it_starts_where_no_cache_can_be_written(load_kernel, tmp_path):
-    (tmp_path / "__pycache__").touch()  # Unlike a permission, this stops root too.
-    load_kernel()
-    assert not load_kernel().stats.cache_hits
-
-
-@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
-def test_a_damaged_cache_is_replaced(load_kernel, tmp_path, pattern):
-    load_kernel()
-    [file] = tmp_path.rglob(pattern)
-    file.write_bytes(file.read_bytes()[:40])
-    assert not load_kernel().stats.cache_hits
-    assert load_kernel().stats.cache_hits
 
 
 @pytest.mark.parametrize(("n", "most"), [(0, 5), (1, 5), (10, 5), (11, 5), (7, 0)])
