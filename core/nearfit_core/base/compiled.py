@@ -138,9 +138,11 @@ def kernel(
     `python_seconds` says how long a call would take as plain Python. A kernel that has it must give
     the same bits that way, and runs so until that has cost as much as compiling would.
     """
-    return lambda function: cast(
-        Function, Kernel(function, argument_types, python_seconds, options)
-    )
+
+    def declare(function: Function) -> Function:
+        return cast(Function, Kernel(function, argument_types, python_seconds, options))
+
+    return declare
 
 
 def inlined(function: Function) -> Function:

@@ -18,19 +18,19 @@ from nearfit_core.design.roles import Roles
 def _moments(values: FloatArray) -> tuple[int, float, float, float, float]:
     """Count, minimum, maximum, mean and root of the squared deviations, skipping NaN."""
     # Doubles order like their bits once negative ones are flipped, and integer minima vectorise.
-    bits, magnitude = values.view(np.int64), np.int64(0x7FFFFFFFFFFFFFFF)
+    magnitude = np.int64(0x7FFFFFFFFFFFFFFF)
     count, total, low, high = 0, 0.0, magnitude, ~magnitude
     for i in range(len(values)):
-        present = values[i] == values[i]
-        rank = bits[i] ^ ((bits[i] >> 63) & magnitude)
+        present, bits = values[i] == values[i], np.float64(values[i]).view(np.int64)
+        rank = bits ^ ((bits >> 63) & magnitude)
         count += present
         total += values[i] if present else 0.0
         low = min(low, rank if present else magnitude)
         high = max(high, rank if present else ~magnitude)
     if count == 0:
         return 0, math.inf, -math.inf, 0.0, 0.0
-    ends = np.array([low ^ ((low >> 63) & magnitude), high ^ ((high >> 63) & magnitude)])
-    minimum, maximum = ends.view(np.float64)[0], ends.view(np.float64)[1]
+    minimum = np.int64(low ^ ((low >> 63) & magnitude)).view(np.float64)
+    maximum = np.int64(high ^ ((high >> 63) & magnitude)).view(np.float64)
     if minimum == maximum:
         return count, minimum, maximum, minimum, 0.0
     # In units of the range, so that the squares neither overflow nor vanish.
