@@ -5,6 +5,7 @@ columns that span the same functions and are well conditioned. A basis knows bot
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
 
@@ -14,7 +15,7 @@ from numba import float64
 from nearfit_core.base.arrays import FloatArray, IntArray
 from nearfit_core.base.compiled import kernel, reads, writes
 from nearfit_core.base.double_double import doubled, shift_rounding
-from nearfit_core.design.signature import Feature
+from nearfit_core.design.signature import UNSEEN, Feature
 
 EPSILON = 2.0**-52
 CONSTANT = -1
@@ -139,6 +140,7 @@ class Indicators(Basis):
     kind: ClassVar[str] = "indicators"
     start: int
     stop: int
+    shares: Sequence[float] = ()  # Each column's training mean, which an unseen level takes.
 
     @property
     def width(self) -> int:
@@ -149,3 +151,5 @@ class Indicators(Basis):
 
     def fill(self, x: FloatArray, out: FloatArray) -> None:
         np.equal(np.arange(self.start, self.stop, dtype=np.float64)[:, None], x, out=out)
+        if self.shares and (is_unseen := x == UNSEEN).any():
+            out[:, is_unseen] = np.array(self.shares)[:, None]

@@ -43,8 +43,8 @@ class Formula:
         crossed = dict.fromkeys(_members(index, names) for names in interactions)
         terms = [()] * intercept + [(j,) for j in index.values()] + sorted(crossed, key=len)
         _check_count(training, len(crossed))
-        n_levels = {j: len(f.levels) for j, f in enumerate(features) if f.levels is not None}
-        formula = cls(_code(terms, n_levels, penalised), expansions, penalised)
+        shares = {j: f.shares for j, f in enumerate(features) if f.shares is not None}
+        formula = cls(_code(terms, shares, penalised), expansions, penalised)
         _check_count(training, formula.width)
         return formula
 
@@ -84,7 +84,9 @@ class Formula:
         return centred
 
 
-def _code(terms: list[Members], n_levels: dict[int, int], penalised: bool) -> dict[Members, Coding]:
+def _code(
+    terms: list[Members], shares: dict[int, tuple[float, ...]], penalised: bool
+) -> dict[Members, Coding]:
     """A category drops its first level where the rest of its term is within an earlier term.
 
     Without an intercept, the first category stands in for one. A penalty keeps every level.
@@ -94,10 +96,11 @@ def _code(terms: list[Members], n_levels: dict[int, int], penalised: bool) -> di
     has_constant = () in terms
     for position, members in enumerate(terms):
         coding = codings[members] = {}
-        for j in filter(n_levels.__contains__, members):
+        for j in filter(shares.__contains__, members):
             rest = [terms_with[i] for i in members if i != j]
             is_covered = bool(set.intersection(*rest)) if rest else has_constant
-            coding[j] = Indicators(int(is_covered and not penalised), n_levels[j])
+            start = int(is_covered and not penalised)
+            coding[j] = Indicators(start, len(shares[j]), shares[j][start:])
             has_constant = True
         for j in members:
             terms_with[j].add(position)

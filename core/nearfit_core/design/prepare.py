@@ -68,7 +68,10 @@ def _category(name: str, profile: Profile, imputes: bool) -> Feature:
     # With no gap in training there is no level to stand for one, so the commonest does.
     fill = None if not imputes else float(len(seen)) if has_gaps else commonest
     last = len(levels) - 1.0
-    return Feature(name, profile.types[name], levels, 0.0, last, 0.0, 0.0, commonest, fill)
+    tallies = [counts[level] for level in seen] + [profile.n_rows - counts.total()] * has_gaps
+    shares = tuple(tally / profile.n_rows for tally in tallies)
+    kind = profile.types[name]
+    return Feature(name, kind, levels, 0.0, last, 0.0, 0.0, commonest, fill, shares=shares)
 
 
 def _classes(name: str, profile: Profile, limits: Limits) -> Feature:

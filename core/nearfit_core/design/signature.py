@@ -14,8 +14,10 @@ from nearfit_core.design.frame import ColumnType, Label, label_text
 Task = Literal["regression", "classification"]
 
 MISSING_LEVEL_NAME = "(missing)"
-# A level is held as it is and case-folded, and has a place in two dicts.
-LEVEL_COPIES, LEVEL_BYTES = 2, 130
+# The code of a category that training never saw, for a kind that declares `on_unseen`.
+UNSEEN = -1.0
+# A level is held as it is and case-folded, and has a share and a place in two dicts.
+LEVEL_COPIES, LEVEL_BYTES = 2, 162
 
 
 class Levels:
@@ -59,6 +61,8 @@ class Feature:
     fill: float | None = None  # Stands in for a missing value, if the model imputes.
     # A missing value or an unseen category reaches the estimator, as NaN.
     keeps_gaps: bool = False
+    # Of the training rows, at each level. None for a number, and in format 1.
+    shares: tuple[float, ...] | None = None
 
     @property
     def is_nullable(self) -> bool:
@@ -141,10 +145,11 @@ class Signature:
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
+        def feature(fields: dict[str, Any]) -> Feature:
+            lists = {key: tuple(value) for key, value in fields.items() if type(value) is list}
+            return Feature(**fields | lists)
+
         def features(key: str) -> tuple[Feature, ...]:
-            return tuple(
-                Feature(**{**fields, "levels": fields["levels"] and tuple(fields["levels"])})
-                for fields in saved[key]
-            )
+            return tuple(map(feature, saved[key]))
 
         return cls(**{**saved, "features": features("features"), "targets": features("targets")})

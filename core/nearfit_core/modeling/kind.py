@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from nearfit_core.base.arrays import BoolArray, FloatArray
 from nearfit_core.design.frame import Frame
 from nearfit_core.design.signature import Task
 from nearfit_core.modeling.estimator import Estimator, Learner
+from nearfit_core.modeling.terms import Terms
 
 if TYPE_CHECKING:
     from nearfit_core.modeling.recipe import Recipe
@@ -31,3 +32,5 @@ class Kind:
     outputs: tuple[str, ...] = ()  # The predict options that its estimator can meet.
     plots: tuple[str, ...] = ()  # Beyond those that need only predictions.
     leave_one_out: ClosedForm | None = None
+    # Given its estimator, if that is a sum of terms. Other models get sampled Shapley values.
+    terms: Callable[[Any], Terms | None] | None = None

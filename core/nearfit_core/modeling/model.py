@@ -5,7 +5,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from nearfit_core.base.arrays import FloatArray, IntArray
-from nearfit_core.base.errors import InvalidInput, Notice, count_of, listed_rows, merge_notices
+from nearfit_core.base.errors import (
+    Conflict,
+    InvalidInput,
+    Notice,
+    count_of,
+    listed_rows,
+    merge_notices,
+)
 from nearfit_core.base.limits import Cost
 from nearfit_core.design.frame import Frame
 from nearfit_core.design.inputs import (
@@ -27,6 +34,8 @@ from nearfit_core.modeling.decision import (
 )
 from nearfit_core.modeling.estimator import Estimator, RawPrediction, RequestedOutputs
 from nearfit_core.modeling.kind import Kind
+from nearfit_core.modeling.summary import TrainingSummary
+from nearfit_core.modeling.terms import Terms
 
 
 @dataclass(frozen=True)
@@ -65,9 +74,21 @@ class Model:
     kind: Kind
     signature: Signature
     estimator: Estimator
+    summary: TrainingSummary | None = None  # Only of a model to be kept, and not in format 1.
 
     def size_bytes(self) -> int:
-        return self.signature.size_bytes() + self.estimator.size_bytes()
+        summary = self.summary.size_bytes() if self.summary else 0
+        return self.signature.size_bytes() + self.estimator.size_bytes() + summary
+
+    @property
+    def terms(self) -> Terms | None:
+        has_one_target = len(self.signature.targets) == 1
+        return self.kind.terms(self.estimator) if self.kind.terms and has_one_target else None
+
+    def require_summary(self, purpose: str) -> TrainingSummary:
+        if self.summary is None:
+            raise refit_needed(purpose)
+        return self.summary
 
     def predict_cost(self, n_rows: int, question: PredictOptions) -> Cost:
         """Also refuses a question that this model cannot answer."""
@@ -181,3 +202,11 @@ def _without_nan(matrix: FloatArray) -> IntArray:
 
 def unsupported(detail: str) -> InvalidInput:
     return InvalidInput("unsupported_option", detail)
+
+
+def refit_needed(purpose: str) -> Conflict:
+    return Conflict(
+        "refit_needed",
+        f"{purpose} needs a summary of the training rows, and this model was stored before nearfit "
+        "kept one. Fit it again: its description has the spec.",
+    )

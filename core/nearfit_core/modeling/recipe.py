@@ -14,6 +14,7 @@ from nearfit_core.design.training import Training
 from nearfit_core.modeling.estimator import Learner
 from nearfit_core.modeling.kind import Kind
 from nearfit_core.modeling.model import Model
+from nearfit_core.modeling.summarise import with_summary
 
 
 @dataclass(frozen=True)
@@ -41,14 +42,17 @@ class Recipe:
         self.limits.check_work(cost.seconds, "This fit", way_out)
         return training, cost
 
-    def fit_prepared(self, training: Training) -> FitResult:
+    def fit_prepared(self, training: Training, summarise: bool = False) -> FitResult:
+        """A model that will be kept needs its summary. Folds and simulations do without."""
         fitted = self.learner.fit(training)
         notices = merge_notices([*training.notices, *fitted.notices])
         model = Model(self.kind, training.signature, fitted.estimator)
+        if summarise:
+            model = with_summary(model, training)
         return FitResult(model, fitted.report, notices, fitted.held_out)
 
-    def fit(self, parts: Parts) -> FitResult:
+    def fit(self, parts: Parts, summarise: bool = False) -> FitResult:
         with progress.stage(0, 0.1):
             training, _ = self.plan(parts)
         with progress.stage(0.1, 1):
-            return self.fit_prepared(training)
+            return self.fit_prepared(training, summarise)

@@ -55,7 +55,7 @@ def _fit(
         with progress.stage(0, 0.1):
             training, cost = recipe.plan(ChunkParts(dataset.chunks, selection, reserve_rows))
         with services.memory.reservation(cost.bytes), progress.stage(0.1, 1):
-            return recipe.fit_prepared(training)
+            return recipe.fit_prepared(training, summarise=True)
 
 
 def _describe(request: FitRequest, fit: FitResult, revision: int) -> Reply:

@@ -39,7 +39,7 @@ class Cluster:
         """Workers summarise the chunks; a fit that needs all rows at once goes to one worker."""
         if len(chunks) > 1:
             with suppress(_NeedsAllRows):
-                return recipe.fit(_ClusterParts(self, chunks, selection))
+                return recipe.fit(_ClusterParts(self, chunks, selection), summarise=True)
         return self.map(partial(_fit_on_worker, recipe, selection), [chunks])[0]
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item], /) -> list[Result]:
@@ -189,4 +189,4 @@ def _fit_on_worker(recipe: Recipe, selection: Selection, chunks: Sequence[Chunk]
         training, cost = recipe.plan(parts)
     require(cost.bytes)
     with progress.stage(0.1, 1):
-        return recipe.fit_prepared(training)
+        return recipe.fit_prepared(training, summarise=True)

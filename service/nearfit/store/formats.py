@@ -2,7 +2,7 @@
 
 import io
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,11 @@ from nearfit_core.base.arrays import AnyArray
 from nearfit_core.design.signature import Signature
 from nearfit_core.modeling.estimator import State
 from nearfit_core.modeling.model import Model
+from nearfit_core.modeling.summary import TrainingSummary
 from nearfit_core.models.registry import KINDS
+
+# The part of a stored state that is not the estimator's. Format 1 has none.
+SUMMARY = "training_summary"
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ def decode_table(content: bytes) -> pl.DataFrame:
 def encode_model(stored: StoredModel) -> tuple[bytes, bytes]:
     """The JSON file and the safetensors file."""
     model, state = stored.model, stored.model.estimator.state()
+    if model.summary is not None:
+        state = replace(state, parts=state.parts | {SUMMARY: model.summary.state()})
     facts = {
         "kind": model.kind.name,
         "signature": model.signature.to_json(),
@@ -51,7 +57,8 @@ def decode_model(facts_content: bytes, arrays_content: bytes) -> StoredModel:
     saved = orjson.loads(facts_content)
     signature = Signature.from_json(saved["signature"])
     kind, state = KINDS[saved["kind"]], _state(saved, safetensors.numpy.load(arrays_content))
-    model = Model(kind, signature, kind.estimator.restore(signature, state))
+    summary = TrainingSummary.restore(state.parts.pop(SUMMARY)) if SUMMARY in state.parts else None
+    model = Model(kind, signature, kind.estimator.restore(signature, state), summary)
     return StoredModel(model, saved["read_as"])
 
 

@@ -5,14 +5,23 @@ from nearfit_core.models.linear.estimators import LinearEstimator, LogisticEstim
 from nearfit_core.models.linear.leave_one_out import has_closed_form, held_out_errors
 from nearfit_core.models.linear.logistic import Logistic
 from nearfit_core.models.linear.regression import Linear
+from nearfit_core.models.linear.terms import linear_terms, logistic_terms
 
 LINEAR = Kind(
     "linear",
     Linear,
     LinearEstimator,
-    outputs=("interval",),
+    outputs=("interval", "on_unseen"),
+    terms=linear_terms,
     leave_one_out=ClosedForm(has_closed_form, held_out_errors),
 )
-LOGISTIC = Kind("logistic", Logistic, LogisticEstimator, tasks=("classification",))
+LOGISTIC = Kind(
+    "logistic",
+    Logistic,
+    LogisticEstimator,
+    tasks=("classification",),
+    outputs=("on_unseen",),
+    terms=logistic_terms,
+)
 
 __all__ = ["LINEAR", "LOGISTIC", "Linear", "LinearEstimator", "Logistic", "LogisticEstimator"]

@@ -13,7 +13,7 @@ from nearfit_core.base.compiled import kernel, reads, writes
 from nearfit_core.base.errors import Notice, count_of, listed_rows, quote
 from nearfit_core.base.limits import Cost
 from nearfit_core.design.bases import Indicators, Log, Number
-from nearfit_core.design.signature import Signature
+from nearfit_core.design.signature import UNSEEN, Signature
 from nearfit_core.design.terms import Design
 from nearfit_core.modeling.estimator import State
 from nearfit_core.models.linear.problem import chunk_spans
@@ -44,8 +44,8 @@ def _add_main_effects(
 ) -> bool:
     """Set `out` [n, c] from plain numbers and categories, one row of `table` for each.
 
-    `places` has (feature, first row, first level) and `units` (centre, scale). The table's last
-    row is the constant. True if every output is finite and every probe within ±1.
+    `places` has (feature, first row, first level, row if unseen) and `units` (centre, scale). The
+    table's last row is the constant. True if every output is finite and every probe within ±1.
     """
     is_sound, width = True, out.shape[1]
     for i in range(len(x)):
@@ -57,6 +57,8 @@ def _add_main_effects(
                 value = (value - units[j, 0]) * units[j, 1]
             elif value >= first_level:
                 row, value = row + int(value) - first_level, 1.0
+            elif value == UNSEEN:
+                row, value = places[j, 3], 1.0
             else:
                 continue
             for k in range(width):
@@ -149,22 +151,26 @@ class Predictor:
         """The kernel's arguments; then the terms that it cannot do, with their coefficients."""
         table = np.hstack([self.coefficients, self.probes])
         places, units, rest, is_rest = [], [], [], np.zeros(len(table), dtype=bool)
+        averages: list[FloatArray] = []
         for term, place in self.design:
             basis = term[0].basis if len(term) == 1 else None
             if isinstance(basis, Indicators):
-                places.append((term[0].feature, place.start, basis.start))
+                places.append(
+                    (term[0].feature, place.start, basis.start, len(table) + len(averages))
+                )
+                averages.append(np.array(basis.shares or [np.nan] * basis.width) @ table[place])
                 units.append((0.0, 1.0))
             elif type(basis) is Number:
-                places.append((term[0].feature, place.start, IS_NUMBER))
+                places.append((term[0].feature, place.start, IS_NUMBER, 0))
                 units.append((basis.centre, basis.scale))
             elif term:
                 rest.append(term)
                 is_rest[place] = True
         constant = table[0] if self.design.has_intercept else np.zeros(table.shape[1])
         return (
-            np.array(places, dtype=np.int64).reshape(-1, 3),
+            np.array(places, dtype=np.int64).reshape(-1, 4),
             np.array(units).reshape(-1, 2),
-            np.ascontiguousarray(np.vstack([table, constant])),
+            np.ascontiguousarray(np.vstack([table, *averages, constant])),
             Design(tuple(rest)),
             table[is_rest],
         )

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from nearfit_core.base.arrays import AnyArray, FloatArray
+from nearfit_core.base.arrays import AnyArray, BoolArray, FloatArray
 from nearfit_core.base.lazy_scipy import scipy
-from nearfit_core.design.signature import Feature, Signature
+from nearfit_core.design.signature import UNSEEN, Feature, Signature
 
 # In standard deviations. No output overflows within it, and no real input lies beyond it.
 FARTHEST = 1e100
@@ -39,6 +39,8 @@ ACTIVATIONS = {
 class Inputs(NamedTuple):
     numbers: AnyArray  # [n, 1 + numeric features]: ones, then the standardised values.
     indicators: Any  # Sparse [n, levels], or None.
+    # For each category with an unseen level: those rows, its first indicator, and its shares.
+    unseen: Sequence[tuple[BoolArray, int, FloatArray]] = ()
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Encoding:
     sds: FloatArray
     first_levels: dict[int, int]  # For each category, where its indicators start.
     n_levels: int
+    shares: dict[int, tuple[float, ...]]  # For each category, what an unseen level takes.
 
     @classmethod
     def of(cls, signature: Signature) -> Self:
@@ -61,7 +64,8 @@ class Encoding:
             if (levels := features[j].levels) is not None:
                 first_levels[j], n_levels = n_levels, n_levels + len(levels)
         means, sds = [features[j].mean for j in numeric], [features[j].sd for j in numeric]
-        return cls(numeric, np.array(means), np.array(sds), first_levels, n_levels)
+        shares = {j: features[j].shares or () for j in first_levels}
+        return cls(numeric, np.array(means), np.array(sds), first_levels, n_levels, shares)
 
     @property
     def n_terms(self) -> int:
@@ -78,10 +82,17 @@ class Encoding:
         numbers[:, 1:] = scaled.clip(-FARTHEST, FARTHEST, out=scaled)
         if not self.first_levels:
             return Inputs(numbers, None)
-        levels = x[:, list(self.first_levels)] + list(self.first_levels.values())
+        codes = x[:, list(self.first_levels)]
+        is_seen = codes != UNSEEN
+        levels = codes * is_seen + list(self.first_levels.values())
         starts = np.arange(0, levels.size + 1, levels.shape[1])
-        entries = (np.ones(levels.size, dtype), levels.astype(np.int32).ravel(), starts)
-        return Inputs(numbers, scipy("sparse").csr_array(entries, (len(x), self.n_levels)))
+        entries = (is_seen.astype(dtype).ravel(), levels.astype(np.int32).ravel(), starts)
+        unseen = [
+            (~seen, first, np.array(self.shares[j]))
+            for (j, first), seen in zip(self.first_levels.items(), is_seen.T, strict=True)
+            if not seen.all()
+        ]
+        return Inputs(numbers, scipy("sparse").csr_array(entries, (len(x), self.n_levels)), unseen)
 
 
 def in_name_order(features: Sequence[Feature]) -> list[int]:
@@ -115,5 +126,7 @@ class Weights(NamedTuple):
         units = inputs.numbers @ self.hidden[:n_numbers]
         if inputs.indicators is not None:
             units += inputs.indicators @ self.hidden[n_numbers:]
+        for rows, first, shares in inputs.unseen:
+            units[rows] += shares @ self.hidden[n_numbers + first :][: len(shares)]
         units = activation.apply(units)
         return units, units @ self.output[1:] + self.output[0]

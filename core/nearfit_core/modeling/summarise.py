@@ -1,0 +1,91 @@
+"""One more pass over the training rows, for a model that will be kept."""
+
+import operator
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from nearfit_core.base.arrays import BoolArray, FloatArray, IntArray
+from nearfit_core.design.frame import Frame
+from nearfit_core.design.training import Coder, Training, as_matrix
+from nearfit_core.modeling.model import Model
+from nearfit_core.modeling.summary import TrainingSummary
+from nearfit_core.modeling.terms import Terms
+
+# Of each (most rows, most cells, least rows): the rows that are looked at, and what is stored.
+POOL, QUANTILES, ROWS = (20_000, 400_000, 256), (1_001, 100_000, 101), (1_000, 64_000, 64)
+# 2⁶⁴ over the golden ratio. Its multiples spread evenly, and fall in step with no period.
+GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+class _Tally(NamedTuple):
+    pool: list[FloatArray]  # Blocks of rows: the features, then the first target.
+    is_gap: list[BoolArray]  # Which of their features were missing, and may have been filled.
+    n_present: IntArray
+    term_sums: FloatArray
+
+
+def with_summary(model: Model, training: Training) -> Model:
+    """Unless there are more rows than the pool holds, their order does not matter."""
+    features, n_rows = model.signature.features, training.n_rows
+    share = _allowed(POOL, len(features)) / n_rows
+    tally = training.parts.reduce(partial(_tally, training.coder, share, model.terms), _merge)
+    pool = np.concatenate(tally.pool)
+    summary = TrainingSummary(
+        n_rows,
+        tally.n_present,
+        len(pool),
+        _quantiles(np.where(np.concatenate(tally.is_gap), np.nan, pool[:, :-1])),
+        _spread_sample(pool, model.signature.feature_names),
+        tally.term_sums / n_rows,
+    )
+    return replace(model, summary=summary)
+
+
+def _allowed(limits: tuple[int, int, int], n_features: int) -> int:
+    most, cells, least = limits
+    return max(least, min(most, cells // n_features))
+
+
+def _tally(coder: Coder, share: float, terms: Terms | None, frame: Frame) -> _Tally:
+    sample, features = coder.sample(frame), coder.signature.features
+    chosen: slice | IntArray = slice(None)
+    if share < 1:
+        chosen = np.flatnonzero(sample.rows.view(np.uint64) * GOLDEN < np.uint64(share * 2**64))
+    pool = as_matrix([*sample.features, sample.targets[0]], chosen)
+    is_gap = np.zeros((len(pool), len(features)), dtype=bool)
+    n_present = np.full(len(features), sample.n_rows)
+    for j, feature in enumerate(features):
+        if feature.name in coder.gapped:
+            gaps = np.isnan(frame.columns[feature.name].values[sample.rows - frame.first_row])
+            is_gap[:, j] = gaps[chosen]
+            n_present[j] -= gaps.sum()
+    return _Tally(
+        [pool], [is_gap], n_present, terms.sums(sample.features) if terms else np.empty(0)
+    )
+
+
+def _merge(first: _Tally, second: _Tally) -> _Tally:
+    return _Tally(*map(operator.add, first, second))
+
+
+def _quantiles(pool: FloatArray) -> FloatArray:
+    count = min(len(pool), _allowed(QUANTILES, pool.shape[1]))
+    last = np.maximum((~np.isnan(pool)).sum(axis=0), count) - 1
+    ranks = np.outer(np.linspace(0, 1, count), last).round().astype(np.int64)
+    return np.take_along_axis(np.sort(pool, axis=0), ranks, axis=0)
+
+
+def _spread_sample(pool: FloatArray, names: list[str]) -> FloatArray:
+    """At even steps through the targets, so that its mean prediction is near that of all rows."""
+    count = min(len(pool), _allowed(ROWS, len(names)))
+    # Ties go by a mixture of the features, which stands for them all at the cost of one sort.
+    by_name = sorted(range(len(names)), key=names.__getitem__)
+    mixture = np.zeros(len(pool))
+    for place, j in enumerate(by_name, start=2):
+        mixture += np.nan_to_num(pool[:, j], nan=-np.pi) * np.log(place)
+    order = np.lexsort((mixture, pool[:, -1]))
+    steps = ((np.arange(count) + 0.5) * len(pool) / count).astype(np.int64)
+    return np.ascontiguousarray(pool[order[np.random.default_rng(0).permutation(steps)], :-1])
