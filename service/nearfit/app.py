@@ -17,7 +17,7 @@ from nearfit.runtime.services import Services
 from nearfit.settings import Settings
 
 EXPOSED_HEADERS = (
-    *("Location", "Retry-After", "X-Request-ID"),
+    *("ETag", "Location", "Retry-After", "X-Request-ID"),
     *("Nearfit-Model", "Nearfit-Model-Version", "Nearfit-Warnings"),
 )
 

@@ -10,7 +10,7 @@ from nearfit.api.call import Call
 from nearfit.api.replies import json_reply
 from nearfit.runtime.jobs import Work
 from nearfit.schemas.jobs import Job
-from nearfit.store.receipts import Idempotency, Receipt, Replay, Reply, no_receipt
+from nearfit.store.receipts import Idempotency, Receipt, Replay, no_receipt
 
 Prefer = Annotated[
     str | None, Header(description="`respond-async` answers 202 at once, with a job to poll.")
@@ -39,23 +39,31 @@ async def submit(
     prefer: str | None,
     status: int = 200,
     receipt: Callable[[], Receipt] = lambda: no_receipt,
+    operation: str | None = None,
+    model: str | None = None,
 ) -> Response:
-    """`plan` makes the quick checks at once; the work that it returns may have to queue."""
+    """`plan` makes the quick checks at once; the work that it returns may have to queue.
+
+    A job is listed with its `model` and its `operation`, by default the last word of the route.
+    """
     services = call.services
     try:
-        record, work = await call.run(services.batches, lambda: (receipt(), plan()))
+        record, work = await call.run(services.queries, lambda: (receipt(), plan()))
         if "respond-async" in (prefer or "").lower():
-            return _job_reply(call, await call.query(services.jobs.start, work, record))
+            operation = operation or call.scope["route"].path.rpartition("/")[2]
+            job = await call.query(services.jobs.start, work, record, operation, model)
+            return _job_reply(call, job.id, job)
         return await call.run(services.fits, partial(_reply_to, work, record, status))
     except Replay as earlier:
-        is_job = earlier.reply.keys() == Job.model_fields.keys()
-        return _job_reply(call, earlier.reply) if is_job else json_reply(earlier.reply, status)
+        if earlier.reply.keys() <= Job.model_fields.keys():
+            return _job_reply(call, earlier.reply["id"], earlier.reply)
+        return json_reply(earlier.reply, status)
 
 
 def _reply_to(work: Work, receipt: Receipt, status: int) -> Response:
     return json_reply(work(receipt), status)
 
 
-def _job_reply(call: Call, job: Reply) -> Response:
-    location = f"{call.scope.get('root_path', '')}/v1/jobs/{job['id']}"
+def _job_reply(call: Call, job_id: str, job: object) -> Response:
+    location = f"{call.scope.get('root_path', '')}/v1/jobs/{job_id}"
     return json_reply(job, 202, {"Location": location, "Preference-Applied": "respond-async"})

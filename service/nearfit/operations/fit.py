@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any
 
 from nearfit.operations.inspect import positive_class
 from nearfit.operations.recipe_builder import RecipeBuilder
@@ -11,9 +12,10 @@ from nearfit.registry.models import NewVersion
 from nearfit.runtime.jobs import Work
 from nearfit.runtime.services import Services
 from nearfit.schemas.fits import FitRequest
+from nearfit.schemas.models import Model
 from nearfit.schemas.problems import warnings_of
 from nearfit.store.formats import StoredModel
-from nearfit.store.receipts import Receipt, Reply
+from nearfit.store.receipts import Receipt
 from nearfit_core.base import progress
 from nearfit_core.modeling.recipe import FitResult, Recipe
 
@@ -30,7 +32,7 @@ def _fit_and_add(
     promotions: int,
     live_order: list[str],
     receipt: Receipt,
-) -> Reply:
+) -> Model:
     with services.datasets.open(request.dataset, services.cluster is not None) as dataset:
         builder = RecipeBuilder(dataset.record.description, dataset.chunks)
         recipe = builder.recipe(request.target, request, services.settings.limits, live_order)
@@ -41,7 +43,13 @@ def _fit_and_add(
     description["warnings"] = warnings_of([*builder.notices, *fit.notices])
     stored = StoredModel(fit.model, dataset.record.description.read_as)
     new = NewVersion(
-        request.name, stored, description, request.live, promotions, request.keep_versions
+        request.name,
+        stored,
+        description,
+        request.live,
+        promotions,
+        request.keep_versions,
+        dataset.record.identity,
     )
     return services.models.add(new, receipt)
 
@@ -58,7 +66,7 @@ def _fit(
             return recipe.fit_prepared(training, summarise=True)
 
 
-def _describe(request: FitRequest, fit: FitResult, revision: int) -> Reply:
+def _describe(request: FitRequest, fit: FitResult, revision: int) -> dict[str, Any]:
     signature = fit.model.signature
     learnt = {
         "task": signature.task,

@@ -3,11 +3,12 @@
 from typing import Any, Protocol
 
 from nearfit.operations.recipe_builder import RecipeBuilder
-from nearfit.runtime.jobs import Work
+from nearfit.registry.datasets import describe
+from nearfit.runtime.jobs import Outcome, Work
 from nearfit.runtime.services import Services
 from nearfit.schemas import theory as requests
 from nearfit.schemas.options import Options
-from nearfit.store.receipts import Receipt, Reply
+from nearfit.store.receipts import Receipt
 from nearfit.tables import from_core
 from nearfit_core import theory
 from nearfit_core.base.limits import Cost, Limits
@@ -34,13 +35,16 @@ def plan_sample(services: Services, request: requests.SampleRequest) -> Work:
     table_limits.check_size(8 * request.n * (population.p + 1), f"A sample of n = {request.n:,}")
     spelled_out = {"population": population.spelled_out()}
 
-    def work(receipt: Receipt) -> Reply:
+    def with_population(dataset: Any) -> Outcome:
+        return {**dataset.model_dump(exclude_unset=True), **spelled_out}
+
+    def work(receipt: Receipt) -> Outcome:
+        def record(connection: Any, reply: object, identity: str | None = None) -> None:
+            receipt(connection, with_population(reply), identity)
+
         with services.memory.reservation(cost.bytes):
-            table = from_core(sample.run())
-            reply = services.datasets.put(
-                request.dataset, table, lambda writing, put: receipt(writing, put | spelled_out)
-            )
-        return reply | spelled_out
+            saved = services.datasets.put(request.dataset, from_core(sample.run()), record)
+        return with_population(describe(saved))
 
     return work
 
@@ -92,7 +96,7 @@ def _recipe(services: Services, population: theory.Population, options: Options)
 def _plan(services: Services, simulation: Simulation) -> Work:
     cost = simulation.cost(services.settings.limits)
 
-    def work(receipt: Receipt) -> Reply:
+    def work(receipt: Receipt) -> Outcome:
         with services.memory.reservation(cost.bytes):
             return simulation.run(services.mapper)
 

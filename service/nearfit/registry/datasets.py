@@ -12,18 +12,22 @@ import polars as pl
 
 from nearfit.registry.chunks import CHUNK_BYTES, Chunk, group_parts, read_part
 from nearfit.registry.entry_cache import Entry, EntryCache, until_settled
+from nearfit.schemas.datasets import Dataset, DatasetPage
 from nearfit.schemas.problems import warnings_of
 from nearfit.store import datasets as records
 from nearfit.store.datasets import DatasetRecord, Part
 from nearfit.store.files import new_name
 from nearfit.store.formats import encode_table
 from nearfit.store.leases import Superseded
-from nearfit.store.receipts import Receipt, Reply, no_receipt
+from nearfit.store.receipts import Receipt, no_receipt
 from nearfit.tables import Description, Table
 from nearfit_core.base.parallel import N_THREADS, spans
 
 # A dataset larger than this share of the memory budget streams from its files.
 LOADED_SHARE = 1 / 3
+
+# Shown a dataset as it is (None if there is none), it stops a write by raising.
+Precondition = Callable[[DatasetRecord | None], None]
 
 
 @dataclass(frozen=True)
@@ -34,15 +38,15 @@ class OpenDataset:
     chunks: Sequence[Chunk]
 
 
-def describe(record: DatasetRecord) -> Reply:
-    return {
-        "name": record.name,
-        "revision": record.revision,
-        "n_rows": record.description.n_rows,
-        "columns": [column.reply() for column in record.description.columns],
-        "read_as": record.description.read_as,
-        "warnings": record.warnings,
-    }
+def describe(record: DatasetRecord) -> Dataset:
+    return Dataset(
+        name=record.name,
+        revision=record.revision,
+        n_rows=record.description.n_rows,
+        columns=[column.reply() for column in record.description.columns],
+        read_as=record.description.read_as,
+        warnings=record.warnings,
+    )
 
 
 class Datasets:
@@ -54,45 +58,60 @@ class Datasets:
         with self._catalogue.reading() as connection:
             return records.find(connection, name)
 
-    def page(self, limit: int, offset: int) -> Reply:
+    def look_up(self, name: str) -> DatasetRecord | None:
+        with self._catalogue.reading() as connection:
+            return records.look_up(connection, name)
+
+    def page(self, limit: int, offset: int) -> DatasetPage:
         with self._catalogue.reading() as connection:
             found, total = records.page(connection, limit, offset)
-        return {"items": [describe(record) for record in found], "total": total}
+        return DatasetPage(items=[describe(record) for record in found], total=total)
 
-    def put(self, name: str, table: Table, receipt: Receipt = no_receipt) -> Reply:
+    def put(
+        self,
+        name: str,
+        table: Table,
+        receipt: Receipt = no_receipt,
+        precondition: Precondition = lambda _: None,
+    ) -> DatasetRecord:
         entries, parts = _split(table.frame, first_row=0)
         with self._cache.adding(entries) as connection:
-            revision = records.revision(connection, name) + 1
+            precondition(before := records.look_up(connection, name))
             left = records.remove(connection, name)
-            record = DatasetRecord(name, revision, table.description, warnings_of(table.notices))
+            record = _next_revision(name, before, table)
             records.save(connection, record, parts)
-            receipt(connection, reply := describe(record))
+            receipt(connection, describe(record), record.identity)
         self._cache.discard(left)
-        return reply
+        return record
 
-    def append(self, name: str, read: Callable[[Description], Table], receipt: Receipt) -> Reply:
+    def append(
+        self,
+        name: str,
+        read: Callable[[Description], Table],
+        receipt: Receipt,
+        precondition: Precondition,
+    ) -> DatasetRecord:
         """`read` gives the new rows, with the description of the whole."""
 
-        def attempt() -> Reply:
-            before = self.find(name)
+        def attempt() -> DatasetRecord:
+            precondition(before := self.find(name))
             table = read(before.description)
             entries, parts = _split(table.frame, first_row=before.description.n_rows)
             with self._cache.adding(entries) as connection:
-                if records.find(connection, name) != before:
+                if records.find(connection, name).identity != before.identity:
                     raise Superseded
-                warnings = warnings_of(table.notices)
-                record = DatasetRecord(name, before.revision + 1, table.description, warnings)
+                record = _next_revision(name, before, table)
                 records.save(connection, record, parts)
-                receipt(connection, reply := describe(record))
-            return reply
+                receipt(connection, describe(record), record.identity)
+            return record
 
         # Appends here take turns, so that only those on other replicas cost a second attempt.
         with self._appending.setdefault(name, threading.Lock()):
             return until_settled(attempt)
 
-    def delete(self, name: str) -> None:
-        with self._catalogue.writing(announce=True) as connection:
-            records.find(connection, name)
+    def delete(self, name: str, precondition: Precondition) -> None:
+        with self._catalogue.deleting() as connection:
+            precondition(records.find(connection, name))
             left = records.remove(connection, name)
         self._cache.discard(left)
 
@@ -125,6 +144,11 @@ class Datasets:
         return self._cache.load(
             part.file.name, part.memory_bytes, lambda files: read_part(files, name, part)
         )
+
+
+def _next_revision(name: str, before: DatasetRecord | None, table: Table) -> DatasetRecord:
+    revision = before.revision + 1 if before else 1
+    return DatasetRecord(name, revision, table.description, warnings_of(table.notices))
 
 
 def _split(frame: pl.DataFrame, first_row: int) -> tuple[list[Entry], list[dict[str, Any]]]:

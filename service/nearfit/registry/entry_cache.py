@@ -93,9 +93,9 @@ class EntryCache:
         self.memory.drop(file_names)
         self.leases.collect(file_names)
 
-    def drop_deleted(self) -> None:
-        """Unload what other replicas have deleted."""
-        loaded = self.memory.keys()
+    def drop_deleted(self, suffix: str = "") -> None:
+        """Unload what other replicas have deleted, among the files whose names end so."""
+        loaded = [key for key in self.memory.keys() if key.endswith(suffix)]  # noqa: SIM118
         committed = [key for key in loaded if key not in self._uncommitted]
         with self.catalogue.reading() as connection:
             self.memory.drop(set(committed) - in_catalogue(connection, committed))

@@ -49,7 +49,7 @@ class Memory:
         self.budget = budget
         self.loaded_bytes = 0
         self.reserved_bytes = 0
-        self.evict_last: Collection[str] = ()
+        self.evict_last: set[str] = set()
         self._can_evict = can_evict
         self._loaded: OrderedDict[str, tuple[Any, int]] = OrderedDict()
         self._lock = threading.Lock()

@@ -2,23 +2,25 @@
 
 import logging
 import re
-import threading
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from nearfit.registry.directory import Directory
 from nearfit.registry.entry_cache import Entry, EntryCache, until_settled
+from nearfit.schemas import models as replies
 from nearfit.schemas.common import REFERENCE_PATTERN
 from nearfit.schemas.problems import warnings_of
 from nearfit.store import models as records
+from nearfit.store.failures import STORE_FAILURES
 from nearfit.store.files import Files, new_name
 from nearfit.store.formats import StoredModel, decode_model, encode_model
-from nearfit.store.leases import Superseded, in_catalogue
-from nearfit.store.models import Location, Pointer
-from nearfit.store.receipts import Receipt, Reply
-from nearfit_core.base.errors import Busy, Conflict, NearfitError, NotFound, Notice, quote
+from nearfit.store.leases import Superseded
+from nearfit.store.models import Location, Pointer, VersionRecord
+from nearfit.store.receipts import Receipt
+from nearfit_core.base.errors import Conflict, NearfitError, NotFound, Notice, quote
 from nearfit_core.design.signature import Signature
 from nearfit_core.modeling.estimator import RequestedOutputs
 from nearfit_core.modeling.model import Model
@@ -31,16 +33,18 @@ class Served(NamedTuple):
     version: int
     model: Model
     read_as: dict[str, Any]
+    trained_on: str | None  # The identity of its dataset, unless it is from a store of format 1.
 
 
 @dataclass(frozen=True)
 class NewVersion:
     name: str
     stored: StoredModel
-    description: Reply
+    description: dict[str, Any]  # The fields of its reply that the registry does not set.
     make_live: bool
     promotions_seen: int  # When the fit was asked for.
     keep_versions: int | None
+    trained_on: str
 
 
 def split_reference(reference: str) -> tuple[str, int | None]:
@@ -55,16 +59,15 @@ def split_reference(reference: str) -> tuple[str, int | None]:
 class Models:
     def __init__(self, cache: EntryCache) -> None:
         self._cache, self._catalogue, self._memory = cache, cache.catalogue, cache.memory
-        # By reference. Read without a lock; the lock keeps an old reading from replacing a newer.
-        self._locations: dict[str, Location] = {}
-        self._locating = threading.Lock()
+        self._directory = Directory(self._catalogue, self._memory)
+        self._locations = self._directory.locations
 
     def loaded(self, reference: str) -> Served | None:
         """Takes no lock and makes no query. None means that `serve` must be asked."""
         location = self._locations.get(reference)
         if location is None or (stored := self._memory.get(location.facts.name)) is None:
             return None
-        return Served(location.name, location.version, stored.model, stored.read_as)
+        return _served(location, stored)
 
     def serve(self, reference: str) -> Served:
         def attempt() -> Served:
@@ -74,17 +77,18 @@ class Models:
             except Superseded:
                 self.refresh()
                 raise
-            return Served(location.name, location.version, stored.model, stored.read_as)
+            return _served(location, stored)
 
         return self.loaded(reference) or until_settled(attempt)
 
-    def describe(self, reference: str) -> Reply:
+    def describe(self, reference: str) -> replies.Model:
         with self._catalogue.reading() as connection:
-            return records.describe(connection, *split_reference(reference))
+            return _describe(records.describe(connection, *split_reference(reference)))
 
-    def page(self, name: str | None, limit: int, offset: int) -> Reply:
+    def page(self, name: str | None, limit: int, offset: int) -> replies.ModelPage:
         with self._catalogue.reading() as connection:
-            return records.page(connection, name, limit, offset)
+            found, total = records.page(connection, name, limit, offset)
+        return replies.ModelPage(items=[_describe(record) for record in found], total=total)
 
     def version_numbers(self, name: str) -> list[int]:
         with self._catalogue.reading() as connection:
@@ -96,7 +100,7 @@ class Models:
             interface = records.live_interface(connection, name) or {"features": []}
             return records.pointer(connection, name).promotions, interface["features"]
 
-    def add(self, new: NewVersion, receipt: Receipt) -> Reply:
+    def add(self, new: NewVersion, receipt: Receipt) -> replies.Model:
         name, interface = new.name, _interface(new.stored.model.signature)
         files, size = [new_name("json"), new_name("safetensors")], new.description["size_bytes"]
         _rehearse(new.stored.model)
@@ -118,26 +122,28 @@ class Models:
                 memory_bytes=size,
                 interface=interface,
                 description={**new.description, "warnings": warnings},
+                trained_on=new.trained_on,
             )
-            old = records.version_numbers(connection, name)[: -(new.keep_versions or 0)]
+            kept = new.keep_versions
+            old = records.version_numbers(connection, name)[:-kept] if kept else []
             left = records.remove(connection, name, [number for number in old if number != live])
-            receipt(connection, reply := records.describe(connection, name, version))
+            receipt(connection, reply := _describe(records.describe(connection, name, version)))
         self._settle(left)
         return reply
 
-    def promote(self, name: str, version: int) -> Reply:
+    def promote(self, name: str, version: int) -> replies.Model:
         self.serve(f"{name}@{version}")  # A damaged version must not go live.
         with self._catalogue.writing(announce=True) as connection:
             before = records.pointer(connection, name)
             after = Pointer(before.last_version, version, before.promotions + 1)
             records.set_pointer(connection, name, after)
-            reply = records.describe(connection, name, version)
+            reply = _describe(records.describe(connection, name, version))
         self._settle([])
         return reply
 
     def delete(self, reference: str) -> None:
         name, version = split_reference(reference)
-        with self._catalogue.writing(announce=True) as connection:
+        with self._catalogue.deleting() as connection:
             before = records.pointer(connection, name)
             if version is None:
                 left = records.remove(connection, name, records.version_numbers(connection, name))
@@ -150,24 +156,15 @@ class Models:
                 )
             else:
                 left = records.remove(connection, name, [version])
+                records.set_pointer(connection, name, before)
         self._settle(left)
 
     def refresh(self) -> None:
-        """Catch up with the catalogue. One swap moves every name to its live version."""
-        with self._locating, self._catalogue.reading() as connection:
-            live = records.live_locations(connection)
-            pinned = {key: place for key, place in self._locations.items() if "@" in key}
-            kept = in_catalogue(connection, [place.facts.name for place in pinned.values()])
-            self._memory.evict_last = {place.facts.name for place in live}
-            self._locations = (
-                {key: place for key, place in pinned.items() if place.facts.name in kept}
-                | {f"{place.name}@{place.version}": place for place in live}
-                | {place.name: place for place in live}
-            )
+        self._directory.refresh()
 
     def load_live(self) -> None:
         """As many as the budget holds. A damaged one fails only its own predictions."""
-        for location in [place for key, place in self._locations.items() if "@" not in key]:
+        for location in self._directory.live():
             if self._memory.loaded_bytes + 2 * location.memory_bytes <= self._memory.budget:
                 try:
                     self.serve(location.name)
@@ -176,15 +173,12 @@ class Models:
 
     def _settle(self, left: list[str]) -> None:
         # The write stands, and maintenance catches up when the catalogue is back.
-        with suppress(Busy):
+        with suppress(*STORE_FAILURES):
             self.refresh()
         self._cache.discard(left)
 
     def _locate(self, reference: str) -> Location:
-        with self._locating, self._catalogue.reading() as connection:
-            location = records.locate(connection, *split_reference(reference))
-            self._locations[reference] = location
-        return location
+        return self._directory.locate(reference, *split_reference(reference))
 
     def _load(self, location: Location) -> StoredModel:
         def read(files: Files) -> StoredModel:
@@ -202,6 +196,16 @@ def _rehearse(model: Model) -> None:
     """Load or compile the kernels that it predicts with, so that no prediction waits for them."""
     typical = [feature.typical for feature in model.signature.features]
     model.estimator.predict(np.array([typical] * 2, dtype=np.float64), RequestedOutputs())
+
+
+def _served(location: Location, stored: StoredModel) -> Served:
+    name, version = location.name, location.version
+    return Served(name, version, stored.model, stored.read_as, location.trained_on)
+
+
+def _describe(record: VersionRecord) -> replies.Model:
+    name, version = record.name, record.version
+    return replies.Model(name=name, version=version, live=record.is_live, **record.description)
 
 
 def _interface(signature: Signature) -> dict[str, Any]:

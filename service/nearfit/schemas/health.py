@@ -9,4 +9,4 @@ class Liveness(BaseModel):
 
 class Readiness(BaseModel):
     ready: bool
-    catalogue: bool = Field(description="Whether its database answers. If not, writes get 503.")
+    catalogue: bool = Field(description="Whether its database answers, and is undamaged.")

@@ -1,7 +1,8 @@
 """Datasets in the catalogue."""
 
+import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
@@ -19,6 +20,8 @@ class DatasetRecord:
     revision: int
     description: Description
     warnings: list[dict[str, Any]]
+    # Revisions start again when a name is deleted, and this never comes back.
+    identity: str = field(default_factory=lambda: uuid.uuid4().hex)
 
 
 @dataclass(frozen=True)
@@ -29,21 +32,19 @@ class Part:
     file: File
 
 
+def look_up(connection: sa.Connection, name: str) -> DatasetRecord | None:
+    row = connection.execute(sa.select(datasets).where(datasets.c.name == name)).first()
+    return None if row is None else _record(row)
+
+
 def find(connection: sa.Connection, name: str) -> DatasetRecord:
-    if (
-        row := connection.execute(sa.select(datasets).where(datasets.c.name == name)).first()
-    ) is None:
+    if (record := look_up(connection, name)) is None:
         raise NotFound(
             "dataset_not_found",
             f"There is no dataset {quote(name)}. Upload it with PUT /v1/datasets/{name}, "
             "or see the names with GET /v1/datasets.",
         )
-    return _record(row)
-
-
-def revision(connection: sa.Connection, name: str) -> int:
-    """0 if there is no such dataset."""
-    return connection.scalar(sa.select(datasets.c.revision).where(datasets.c.name == name)) or 0
+    return record
 
 
 def page(connection: sa.Connection, limit: int, offset: int) -> tuple[list[DatasetRecord], int]:

@@ -14,7 +14,7 @@ from typing import Any
 
 import fsspec
 
-from nearfit.store.catalogue import disk_full
+from nearfit.store.failures import disk_full
 from nearfit_core.base.errors import Busy, Damaged
 
 OWN_NAME = re.compile(r"[0-9a-f]{32}\.(parquet|safetensors|json)")
@@ -37,7 +37,8 @@ class Files:
     """Pickles, so that a cluster's workers can read it."""
 
     def __init__(self, url: str, store_id: str) -> None:
-        filesystem, root = fsspec.url_to_fs(url)
+        # A remembered listing would call every file that another replica writes since missing.
+        filesystem, root = fsspec.url_to_fs(url, use_listings_cache=False)
         self._filesystem: Any = filesystem
         # A folder for each catalogue: a new one must never take another's files for leftovers.
         self._root = f"{root.rstrip('/')}/{store_id}"
@@ -75,7 +76,6 @@ class Files:
             self._filesystem.rm_file(f"{self._root}/{name}")
 
     def names(self) -> list[str]:
-        self._filesystem.invalidate_cache()
         with _named_failures():
             found = [path.rsplit("/", 1)[-1] for path in self._filesystem.find(self._root)]
         return [name for name in found if OWN_NAME.fullmatch(name)]

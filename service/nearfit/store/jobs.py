@@ -1,17 +1,34 @@
 """Jobs in the catalogue, so that any replica can report or cancel any of them."""
 
+import re
 import uuid
 from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from typing import Any
 
 import sqlalchemy as sa
 
 from nearfit.store.catalogue import Catalogue
-from nearfit.store.receipts import Receipt, Reply
 from nearfit.store.schema import jobs
 from nearfit_core.base.errors import NotFound, quote
 
 UNFINISHED = jobs.c.state.in_(["queued", "running"])
+OWN_ID = re.compile("[0-9a-f]{32}")
+
+
+@dataclass(frozen=True)
+class JobRecord:
+    id: str
+    state: str
+    progress: float
+    created: float
+    operation: str | None
+    model: str | None
+    result: Any = None
+    error: Any = None
+
+
+_RECORDS = sa.select(*(jobs.c[field.name] for field in fields(JobRecord)))
 
 
 class JobRecords:
@@ -19,27 +36,36 @@ class JobRecords:
         self._catalogue, self._owner = catalogue, owner
         self._expired = ~UNFINISHED & (jobs.c.heartbeat < catalogue.now - expiry_seconds)
 
-    def create(self, receipt: Receipt) -> Reply:
-        job = {"id": uuid.uuid4().hex, "state": "queued", "progress": 0.0}
-        reply = {**job, "result": None, "error": None}
-        with self._catalogue.writing() as connection:
-            connection.execute(sa.delete(jobs).where(self._expired))
-            insert = sa.insert(jobs).values(owner=self._owner, heartbeat=self._catalogue.now, **job)
-            connection.execute(insert)
-            receipt(connection, reply)
-        return reply
+    def create(self, connection: sa.Connection, operation: str, model: str | None) -> JobRecord:
+        connection.execute(sa.delete(jobs).where(self._expired))
+        times = sa.select(self._catalogue.now, sa.func.coalesce(sa.func.max(jobs.c.created), 0))
+        now, latest = connection.execute(times).one()
+        # Later than every other, whatever the clock says, so that the order is never in doubt.
+        created = max(float(now), latest + 0.001)
+        job = JobRecord(uuid.uuid4().hex, "queued", 0.0, created, operation, model)
+        connection.execute(sa.insert(jobs).values(owner=self._owner, heartbeat=now, **vars(job)))
+        return job
 
-    def get(self, job_id: str) -> Reply:
-        fields = jobs.c["id", "state", "progress", "result", "error"]
-        with self._catalogue.reading() as connection:
-            query = sa.select(*fields).where(jobs.c.id == job_id, ~self._expired)
-            if (job := connection.execute(query).first()) is None:
-                raise NotFound(
-                    "job_not_found",
-                    f"There is no job {quote(job_id)}. "
-                    "Finished jobs expire after NEARFIT_JOB_EXPIRY_SECONDS.",
-                )
-        return {str(name): value for name, value in job._mapping.items()}
+    def find(self, connection: sa.Connection, job_id: str) -> JobRecord:
+        query = _RECORDS.where(jobs.c.id == job_id, ~self._expired)
+        # PostgreSQL refuses some text, such as a NUL, even in a question.
+        if not (OWN_ID.fullmatch(job_id) and (row := connection.execute(query).first())):
+            raise NotFound(
+                "job_not_found",
+                f"There is no job {quote(job_id)}. "
+                "Finished jobs expire after NEARFIT_JOB_EXPIRY_SECONDS.",
+            )
+        return JobRecord(*row)
+
+    def page(
+        self, connection: sa.Connection, state: str | None, limit: int, offset: int
+    ) -> tuple[list[JobRecord], int]:
+        """Newest first."""
+        shown = ~self._expired & (sa.true() if state is None else jobs.c.state == state)
+        query = _RECORDS.where(shown).order_by(jobs.c.created.desc(), jobs.c.id)
+        found = [JobRecord(*row) for row in connection.execute(query.limit(limit).offset(offset))]
+        count = sa.select(sa.func.count()).select_from(jobs).where(shown)
+        return found, connection.execute(count).scalar_one()
 
     def end(self, connection: sa.Connection, job_id: str, state: str, **outcome: Any) -> bool:
         """False if it had ended already."""

@@ -9,8 +9,9 @@ import sqlalchemy as sa
 
 from nearfit.store import schema
 from nearfit.store.catalogue import Catalogue
+from nearfit.store.failures import STORE_FAILURES
 from nearfit.store.files import File, Files
-from nearfit_core.base.errors import Busy, OutOfRoom
+from nearfit_core.base.errors import Busy
 
 # Under every database's limit on the values in one statement.
 NAMES_PER_QUERY = 10_000
@@ -68,7 +69,7 @@ class Leases:
     def reading(self, names: Sequence[str]) -> Iterator[None]:
         lease = uuid.uuid4().hex
         try:
-            with suppress(OutOfRoom, Busy):  # Reading goes on when the catalogue cannot write.
+            with suppress(*STORE_FAILURES):  # Reading goes on when the catalogue cannot write.
                 self._take(lease, names, must_exist=True)
             yield
         finally:
@@ -82,8 +83,10 @@ class Leases:
         """Remove those of `names` (by default, of all files) that nobody needs."""
         if self._files is None or (names is not None and not names):
             return
+        if self._catalogue.is_damaged:  # It may have lost the rows of files that a backup needs.
+            return
         # What cannot be removed now is a leftover for the next sweep.
-        with suppress(Busy, OutOfRoom):
+        with suppress(*STORE_FAILURES):
             candidates = self._files.names() if names is None else list(names)
             with self._catalogue.reading() as connection:
                 needed = in_catalogue(connection, candidates)
@@ -107,6 +110,6 @@ class Leases:
         if lease not in self.held:
             return
         self.held.discard(lease)  # If the row cannot be deleted, it expires.
-        with suppress(Busy, OutOfRoom), self._catalogue.writing() as connection:
+        with suppress(*STORE_FAILURES), self._catalogue.writing() as connection:
             connection.execute(sa.delete(schema.leases).where(schema.leases.c.id == lease))
         self.collect(names)

@@ -8,15 +8,14 @@ import sqlalchemy as sa
 
 from nearfit.store.files import File
 from nearfit.store.leases import forget
-from nearfit.store.receipts import Reply
-from nearfit.store.schema import files, models, versions
+from nearfit.store.schema import files, models, store, versions
 from nearfit_core.base.errors import Conflict, NotFound, quote
 
 _NAMED = versions.join(models, models.c.name == versions.c.name)
 _IS_LIVE = versions.c.version == models.c.live_version
 _facts, _arrays = files.alias(), files.alias()
 _LOCATIONS = sa.select(
-    *versions.c["name", "version", "memory_bytes", "facts_file", "arrays_file"],
+    *versions.c["name", "version", "memory_bytes", "trained_on", "facts_file", "arrays_file"],
     _facts.c.sha256.label("facts_sha256"),
     _arrays.c.sha256.label("arrays_sha256"),
 ).select_from(
@@ -38,6 +37,15 @@ class Location:
     memory_bytes: int
     facts: File
     arrays: File
+    trained_on: str | None
+
+
+@dataclass(frozen=True)
+class VersionRecord:
+    name: str
+    version: int
+    is_live: bool
+    description: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -53,8 +61,10 @@ def pointer(connection: sa.Connection, name: str) -> Pointer:
 
 
 def set_pointer(connection: sa.Connection, name: str, new: Pointer) -> None:
+    """Every change to a name ends with this, which is how replicas learn of it."""
+    generation = sa.select(store.c.generation).scalar_subquery()
     connection.execute(sa.delete(models).where(models.c.name == name))
-    connection.execute(sa.insert(models).values(name=name, **vars(new)))
+    connection.execute(sa.insert(models).values(name=name, generation=generation, **vars(new)))
 
 
 def version_numbers(connection: sa.Connection, name: str) -> list[int]:
@@ -74,11 +84,15 @@ def locate(connection: sa.Connection, name: str, version: int | None) -> Locatio
     return _location(_one(connection, _LOCATIONS, name, version))
 
 
-def live_locations(connection: sa.Connection) -> list[Location]:
-    return [_location(row) for row in connection.execute(_LOCATIONS.where(_IS_LIVE))]
+def changed_since(connection: sa.Connection, generation: int) -> dict[str, Location | None]:
+    """The names that have changed, each with its live version if it has one."""
+    is_changed = models.c.generation > generation
+    names = connection.scalars(sa.select(models.c.name).where(is_changed)).all()
+    live = connection.execute(_LOCATIONS.where(_IS_LIVE, is_changed))
+    return dict.fromkeys(names) | {row.name: _location(row) for row in live}
 
 
-def describe(connection: sa.Connection, name: str, version: int | None) -> Reply:
+def describe(connection: sa.Connection, name: str, version: int | None) -> VersionRecord:
     return _description(_one(connection, _DESCRIPTIONS, name, version))
 
 
@@ -89,7 +103,9 @@ def live_interface(connection: sa.Connection, name: str) -> dict[str, Any] | Non
     return interface
 
 
-def page(connection: sa.Connection, name: str | None, limit: int, offset: int) -> Reply:
+def page(
+    connection: sa.Connection, name: str | None, limit: int, offset: int
+) -> tuple[list[VersionRecord], int]:
     """The versions of `name`; or of every name the live version, else the newest."""
     if name is None:
         others = versions.alias()
@@ -101,12 +117,9 @@ def page(connection: sa.Connection, name: str | None, limit: int, offset: int) -
         version_numbers(connection, name)
         shown = versions.c.name == name
     query = _DESCRIPTIONS.where(shown).order_by(versions.c.name, versions.c.version)
-    return {
-        "items": [
-            _description(row) for row in connection.execute(query.limit(limit).offset(offset))
-        ],
-        "total": connection.scalar(sa.select(sa.func.count()).select_from(_NAMED).where(shown)),
-    }
+    found = [_description(row) for row in connection.execute(query.limit(limit).offset(offset))]
+    count = sa.select(sa.func.count()).select_from(_NAMED).where(shown)
+    return found, connection.execute(count).scalar_one()
 
 
 def add(connection: sa.Connection, **fields: Any) -> None:
@@ -143,9 +156,8 @@ def _one(connection: sa.Connection, query: sa.Select[Any], name: str, version: i
 
 def _location(row: Any) -> Location:
     facts, arrays = File(row.facts_file, row.facts_sha256), File(row.arrays_file, row.arrays_sha256)
-    return Location(row.name, row.version, row.memory_bytes, facts, arrays)
+    return Location(row.name, row.version, row.memory_bytes, facts, arrays, row.trained_on)
 
 
-def _description(row: Any) -> Reply:
-    is_live = row.version == row.live_version
-    return {"name": row.name, "version": row.version, "live": is_live, **row.description}
+def _description(row: Any) -> VersionRecord:
+    return VersionRecord(row.name, row.version, row.version == row.live_version, row.description)

@@ -1,9 +1,8 @@
 """What must be recorded in the same transaction as a write: its idempotent reply, its job's end."""
 
 import hashlib
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import sqlalchemy as sa
 
@@ -14,19 +13,26 @@ from nearfit_core.base.errors import InvalidInput
 REPLAY_SECONDS = 86_400
 
 Reply = dict[str, Any]
-# Called last in a write's transaction, with its reply. It undoes the write by raising.
-Receipt = Callable[[sa.Connection, Reply], None]
 
 
-def no_receipt(connection: sa.Connection, reply: Reply) -> None:
+class Receipt(Protocol):
+    """Called last in a write's transaction. It undoes the write by raising."""
+
+    def __call__(
+        self, connection: sa.Connection, reply: object, identity: str | None = None
+    ) -> None:
+        """`reply` is kept as JSON. `identity` is that of the dataset that it describes."""
+
+
+def no_receipt(connection: sa.Connection, reply: object, identity: str | None = None) -> None:
     pass
 
 
 class Replay(Exception):
     """This request has been answered before."""
 
-    def __init__(self, reply: Reply) -> None:
-        self.reply = reply
+    def __init__(self, reply: Any, identity: str | None) -> None:
+        self.reply, self.identity = reply, identity
 
 
 @dataclass(frozen=True)
@@ -44,13 +50,15 @@ class Idempotency:
         with self.catalogue.reading() as connection:
             self._check(connection)
 
-    def record(self, connection: sa.Connection, reply: Reply) -> None:
+    def record(self, connection: sa.Connection, reply: object, identity: str | None = None) -> None:
         """A receipt. Of two equal requests at once, the second is undone and replays the first."""
         replies, now = schema.replies, self.catalogue.now
         connection.execute(sa.delete(replies).where(replies.c.created <= now - REPLAY_SECONDS))
         self._check(connection)
         keys = {"key_sha256": self.key_sha256, "request_sha256": self.request_sha256}
-        connection.execute(sa.insert(replies).values(reply=reply, created=now, **keys))
+        connection.execute(
+            sa.insert(replies).values(reply=reply, identity=identity, created=now, **keys)
+        )
 
     def _check(self, connection: sa.Connection) -> None:
         replies = schema.replies
@@ -59,7 +67,7 @@ class Idempotency:
         if (earlier := connection.execute(query).first()) is None:
             return
         if earlier.request_sha256 == self.request_sha256:
-            raise Replay(earlier.reply)
+            raise Replay(earlier.reply, earlier.identity)
         raise InvalidInput(
             "idempotency_key_reused",
             "This Idempotency-Key came with a different request within the last day. "

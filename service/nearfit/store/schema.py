@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from nearfit.strict_json import dump_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class JsonText(sa.TypeDecorator[Any]):
@@ -61,6 +61,7 @@ datasets = sa.Table(
     _required("revision", sa.BigInteger),
     _required("description", JsonText),
     _required("warnings", JsonText),
+    _required("identity", sa.Text),  # Of this revision. Unlike its number, it is never used again.
 )
 
 parts = sa.Table(
@@ -81,6 +82,8 @@ models = sa.Table(
     _required("last_version", sa.BigInteger),
     sa.Column("live_version", sa.BigInteger),
     _required("promotions", sa.BigInteger),  # By hand: a fit that sees this rise stays a candidate.
+    _required("generation", sa.BigInteger),  # The store's, when this name last changed.
+    sa.Index("models_by_generation", "generation"),
 )
 
 versions = sa.Table(
@@ -93,6 +96,7 @@ versions = sa.Table(
     _required("memory_bytes", sa.BigInteger),
     _required("interface", JsonText),  # What a caller relies on; a change in it is a warning.
     _required("description", JsonText),
+    sa.Column("trained_on", sa.Text),  # The identity of its dataset. Format 1 kept none.
 )
 
 jobs = sa.Table(
@@ -105,6 +109,10 @@ jobs = sa.Table(
     sa.Column("error", JsonText),
     _required("owner", sa.Text),
     _required("heartbeat", sa.Double),  # Of a finished job: when it finished.
+    _required("created", sa.Double),
+    sa.Column("operation", sa.Text),  # Format 1 kept none.
+    sa.Column("model", sa.Text),
+    sa.Index("jobs_by_created", "created"),
 )
 
 replies = sa.Table(
@@ -114,4 +122,5 @@ replies = sa.Table(
     _required("request_sha256", sa.Text),
     _required("reply", JsonText),
     _required("created", sa.Double),
+    sa.Column("identity", sa.Text),  # Of the dataset that the reply describes.
 )

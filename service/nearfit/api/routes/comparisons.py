@@ -16,4 +16,5 @@ routes = router("comparisons", prefix="/v1/comparisons")
 @routes.post("", response_model=Comparison, responses=OR_A_JOB)
 async def compare_models(call: Call, request: ComparisonRequest, prefer: Prefer = None) -> Response:
     """Rank candidates by cross-validation on the same folds. Nothing is saved."""
-    return await submit(call, partial(plan_comparison, call.services, request), prefer)
+    plan = partial(plan_comparison, call.services, request)
+    return await submit(call, plan, prefer, operation="comparison")

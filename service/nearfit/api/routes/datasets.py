@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from nearfit.api.call import Call
+from nearfit.api.conditions import Conditional, etag_header
 from nearfit.api.parameters import DatasetName, Page
 from nearfit.api.replies import ALSO_AS_TABLE, JSON, accepted_type, json_reply, table_reply
 from nearfit.api.routing import router
@@ -13,7 +14,8 @@ from nearfit.api.uploads import receive_upload, table_body
 from nearfit.operations.rows import reading_rows, row_page
 from nearfit.registry.datasets import describe
 from nearfit.schemas.datasets import Dataset, DatasetPage, RowPage, RowsQuery, TableQuery
-from nearfit.store.receipts import Replay, Reply
+from nearfit.store.datasets import DatasetRecord
+from nearfit.store.receipts import Replay
 from nearfit.tables import read_appended, read_table
 from nearfit_core.base import progress
 
@@ -39,19 +41,20 @@ EXAMPLE = """area,age,price
     openapi_extra=table_body(EXAMPLE),
 )
 async def put_dataset(
-    call: Call, name: DatasetName, query: Annotated[TableQuery, Query()]
+    call: Call, name: DatasetName, query: Annotated[TableQuery, Query()], conditions: Conditional
 ) -> Response:
     """Upload a table: delimited text, JSON, JSON Lines, Parquet, Arrow or xlsx."""
     services, upload = call.services, await receive_upload(call, query)
 
-    def put() -> Reply:
+    def put() -> DatasetRecord:
+        conditions.check(services.datasets.look_up(name))  # Early, to spare the reading.
         with services.memory.reservation() as reserve:
             table = read_table(*upload.open(reserve))
             progress.report(1)
-            return services.datasets.put(name, table)
+            return services.datasets.put(name, table, precondition=conditions.check)
 
-    reply = await call.run(services.tables, put)
-    return json_reply(reply, 201 if reply["revision"] == 1 else 200)
+    record = await call.run(services.tables, put)
+    return _dataset_reply(record, 201 if record.revision == 1 else 200)
 
 
 @routes.post(
@@ -61,23 +64,27 @@ async def append_rows(
     call: Call,
     name: DatasetName,
     query: Annotated[TableQuery, Query()],
+    conditions: Conditional,
     idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """Append a table with the same columns: all of its rows, or none."""
     services, upload = call.services, await receive_upload(call, query)
 
-    def append() -> Reply:
+    def append() -> DatasetRecord:
         with services.memory.reservation() as reserve:
             content, options, limits = upload.open(reserve)
-            receipt = receipt_for(call, idempotency_key, repr(options).encode(), content)
+            receipt = receipt_for(call, idempotency_key, options.fingerprint(), content)
             return services.datasets.append(
-                name, lambda onto: read_appended(content, options, limits, onto), receipt
+                name,
+                lambda onto: read_appended(content, options, limits, onto),
+                receipt,
+                conditions.check,
             )
 
     try:
-        return json_reply(await call.run(services.tables, append))
+        return _dataset_reply(await call.run(services.tables, append))
     except Replay as earlier:
-        return json_reply(earlier.reply)
+        return json_reply(earlier.reply, headers=etag_header(earlier.identity))
 
 
 @routes.get("", response_model=DatasetPage)
@@ -85,9 +92,13 @@ async def list_datasets(call: Call, page: Page) -> Response:
     return json_reply(await call.query(call.services.datasets.page, page.limit, page.offset))
 
 
-@routes.get("/{name}", response_model=Dataset)
-async def get_dataset(call: Call, name: DatasetName) -> Response:
-    return json_reply(describe(await call.query(call.services.datasets.find, name)))
+@routes.get("/{name}", response_model=Dataset, responses={304: {"description": "It is unchanged."}})
+async def get_dataset(call: Call, name: DatasetName, conditions: Conditional) -> Response:
+    record = await call.query(call.services.datasets.find, name)
+    conditions.check_match(record)
+    if conditions.is_held(record):
+        return Response(None, 304, etag_header(record.identity))
+    return _dataset_reply(record)
 
 
 @routes.get("/{name}/rows", response_model=RowPage, responses=ALSO_AS_TABLE)
@@ -96,16 +107,22 @@ async def get_rows(call: Call, name: DatasetName, query: Annotated[RowsQuery, Qu
     services, media_type = call.services, accepted_type(call.headers.get("accept"))
 
     def read() -> Response:
+        # Taken first, so that it is never newer than the rows.
+        headers = etag_header(services.datasets.find(name).identity) | {"Vary": "Accept"}
         if media_type == JSON:
-            return json_reply(row_page(services, name, query.offset, query.limit))
+            return json_reply(row_page(services, name, query.offset, query.limit), headers=headers)
         limit = query.limit if "limit" in call.query_params else None
         with reading_rows(services, name, query.offset, limit) as (rows, _):
-            return table_reply(rows, media_type, query.escape_formulas, {})
+            return table_reply(rows, media_type, query.escape_formulas, headers)
 
     return await call.run(services.tables, read)
 
 
 @routes.delete("/{name}", status_code=204)
-async def delete_dataset(call: Call, name: DatasetName) -> None:
+async def delete_dataset(call: Call, name: DatasetName, conditions: Conditional) -> None:
     """Models fitted on it keep working."""
-    await call.query(call.services.datasets.delete, name)
+    await call.query(call.services.datasets.delete, name, conditions.check)
+
+
+def _dataset_reply(record: DatasetRecord, status: int = 200) -> Response:
+    return json_reply(describe(record), status, etag_header(record.identity))

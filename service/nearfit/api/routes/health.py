@@ -21,7 +21,7 @@ async def get_liveness() -> Response:
 async def get_readiness(call: Call) -> Response:
     """503 until the live models are loaded. They go on predicting without the catalogue."""
     call.services.check_ready()
-    return json_reply({"ready": True, "catalogue": call.services.maintenance.reaches_catalogue})
+    return json_reply({"ready": True, "catalogue": call.services.maintenance.is_catalogue_well})
 
 
 @metrics_routes.get(

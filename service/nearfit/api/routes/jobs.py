@@ -2,16 +2,23 @@
 
 from typing import Annotated
 
-from fastapi import Path, Response
+from fastapi import Path, Query, Response
 
 from nearfit.api.call import Call
 from nearfit.api.replies import json_reply
 from nearfit.api.routing import router
-from nearfit.schemas.jobs import Job
+from nearfit.schemas.jobs import Job, JobPage, JobsQuery
 
 routes = router("jobs", prefix="/v1/jobs")
 
 JobId = Annotated[str, Path(description="As in the reply that started it.")]
+
+
+@routes.get("", response_model=JobPage)
+async def list_jobs(call: Call, query: Annotated[JobsQuery, Query()]) -> Response:
+    """Newest first, until they expire."""
+    page = call.services.jobs.page
+    return json_reply(await call.query(page, query.state, query.limit, query.offset))
 
 
 @routes.get("/{id}", response_model=Job)

@@ -38,7 +38,8 @@ async def fit_model(
     """Fit a model. Posting a name again adds a version, and makes it live."""
     content = orjson.dumps(request.model_dump(exclude_unset=True), option=orjson.OPT_SORT_KEYS)
     receipt = partial(receipt_for, call, idempotency_key, content)
-    return await submit(call, partial(plan_fit, call.services, request), prefer, 201, receipt)
+    plan = partial(plan_fit, call.services, request)
+    return await submit(call, plan, prefer, 201, receipt, operation="fit", model=request.name)
 
 
 @routes.get("", response_model=ModelPage)

@@ -25,5 +25,5 @@ async def preview_roles(
 ) -> Response:
     """The task and the features that a fit with these fields would take. Nothing is fitted."""
     work = partial(column_roles, call.services, name, request)
-    roles = await call.run(call.services.batches, work)
+    roles = await call.run(call.services.analyses, work)
     return json_reply(roles.model_dump(exclude_defaults=True))

@@ -68,16 +68,14 @@ def model_scene(services: Services, served: Served, dataset: str | None, needs_r
     columns = [*signature.features, *signature.targets]
     fitted = services.models.describe(f"{served.name}@{served.version}")
     try:
-        rows, notes, revision = dots(
-            services, dataset or fitted["dataset"], columns, served.read_as
-        )
+        rows, notes, revision = dots(services, dataset or fitted.dataset, columns, served.read_as)
     except (NotFound, InvalidInput):
         if dataset or needs_rows:
             raise
-        note = f"No rows are drawn: {fitted['dataset']} has been deleted or replaced."
+        note = f"No rows are drawn: {fitted.dataset} has been deleted or replaced."
         return Scene(signature.features, np.empty((0, len(columns))), [note])
-    if dataset is None and revision != fitted["dataset_revision"]:
-        notes.append(f"{fitted['dataset']} has changed since the fit, and is drawn as it is now.")
+    if dataset is None and revision != fitted.dataset_revision:
+        notes.append(f"{fitted.dataset} has changed since the fit, and is drawn as it is now.")
     return Scene(signature.features, rows, notes)
 
 
