@@ -2,16 +2,17 @@
 
 import math
 import operator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from nearfit_core.base import progress
 from nearfit_core.base.arrays import FloatArray
 from nearfit_core.base.double_double import doubled
-from nearfit_core.base.errors import InvalidInput
+from nearfit_core.base.errors import InvalidInput, Notice
 from nearfit_core.base.limits import Cost
 from nearfit_core.design.bases import EPSILON
 from nearfit_core.design.training import Training
@@ -19,12 +20,17 @@ from nearfit_core.modeling.estimator import EstimatorFit
 from nearfit_core.models.linear import report
 from nearfit_core.models.linear.costs import logistic_cost
 from nearfit_core.models.linear.estimators import LogisticEstimator
+from nearfit_core.models.linear.far_values import FarValues
 from nearfit_core.models.linear.likelihood import left_out_deviance
 from nearfit_core.models.linear.newton import CONVERGED, Diverged, Newton, Optimum
 from nearfit_core.models.linear.options import Options, check_coefficients
 from nearfit_core.models.linear.predictor import Predictor, null_probes
 from nearfit_core.models.linear.problem import Problem
-from nearfit_core.models.linear.separation import refuse_separating_features, separation_along
+from nearfit_core.models.linear.separation import (
+    Separation,
+    refuse_separating_features,
+    separation_along,
+)
 from nearfit_core.models.linear.spectrum import Spectrum, decompose
 from nearfit_core.models.linear.triangle import Triangle, factorise
 
@@ -32,6 +38,12 @@ PATH_PER_DECADE, PATH_LENGTH = 3, 50
 PATH_TOLERANCE = 0.03
 # The path ends once the left-out deviance is this many times its least: the fit only overfits.
 HOPELESS = 1.25
+
+
+class Solved(NamedTuple):
+    triangle: Triangle
+    optimum: Optimum
+    ridge: float
 
 
 @dataclass(frozen=True)
@@ -45,13 +57,36 @@ class Logistic(Options):
         _count_classes(training)
         # Undefined figures come out as NaN, and are reported as such.
         with np.errstate(all="ignore"):
-            with progress.stage(0, 0.05):
-                problem = Problem.of(training, self.formula(training).learn(training), ())
-            with progress.stage(0.05, 0.1):
-                triangle = factorise(training, problem)
-            with progress.stage(0.1, 1):
-                optimum, ridge = self._optimise(training, problem, triangle)
-            return self._fitted(training, triangle, optimum, ridge)
+            with progress.stage(0, 0.02):
+                far = FarValues.find(training, self.basis)
+            with progress.stage(0.02, 1):
+                solved = self._solve_despite(far) if far else self._solve(training)
+            return self._fitted(training, solved, far.notices() if far else [])
+
+    def _solve(self, training: Training) -> Solved:
+        with progress.stage(0, 0.05):
+            problem = Problem.of(training, self.formula(training).learn(training), ())
+        with progress.stage(0.05, 0.1):
+            triangle = factorise(training, problem)
+        with progress.stage(0.1, 1):
+            return Solved(triangle, *self._optimise(training, problem, triangle))
+
+    def _solve_despite(self, far: FarValues) -> Solved:
+        """Rows that overlap still do when more are added, so then no separation is believed."""
+        do_overlap = False
+        # These penalties are measured by the spread of all values, far ones too.
+        if not (self.ridge and (self.standardize or self.basis)) and (others := far.others()):
+            with progress.stage(0, 0.5), suppress(Separation):
+                solved, do_overlap = self._solve(others), True
+                if far.add_nothing_at(solved.optimum.iterate.point):
+                    return solved
+        try:
+            with progress.stage(0.5, 1):
+                return self._solve(far.training)
+        except Separation:
+            if do_overlap or self.ridge:
+                raise far.refusal() from None
+            raise
 
     def _optimise(
         self, training: Training, problem: Problem, triangle: Triangle
@@ -77,15 +112,14 @@ class Logistic(Options):
             penalties = spectrum.penalties(self.ridge)
             return newton.minimise(newton.start(), penalties, CONVERGED), float(self.ridge)
         except Diverged:
-            raise InvalidInput(
+            raise Separation(
                 "separation",
                 f"The features separate the classes, and a ridge of {self.ridge} is too small "
                 "for their units to hold the estimate. Raise it, or set standardize to true.",
             ) from None
 
-    def _fitted(
-        self, training: Training, triangle: Triangle, optimum: Optimum, ridge: float
-    ) -> EstimatorFit:
+    def _fitted(self, training: Training, solved: Solved, notices: list[Notice]) -> EstimatorFit:
+        triangle, optimum, ridge = solved
         signature, point = training.signature, optimum.iterate.point
         design, coefficients, shown = point.problem.design, point.coefficients, point.free
         if ridge and len(shown) > 1:
@@ -112,7 +146,7 @@ class Logistic(Options):
             labels, outputs, estimates, std_errors, math.inf
         )
         predictor = Predictor(signature, design, coefficients, null_probes(triangle, kept))
-        notices = [*report.null_notices(labels, kept, estimates), *self.notices(training)]
+        notices = [*notices, *report.null_notices(labels, kept, estimates), *self.notices(training)]
         return EstimatorFit(LogisticEstimator(predictor), reply, notices)
 
 

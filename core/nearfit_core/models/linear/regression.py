@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,9 +14,9 @@ from nearfit_core.base.limits import Cost
 from nearfit_core.design.bases import Indicators, Log, Number
 from nearfit_core.design.expansions import require_positive
 from nearfit_core.design.terms import Factor
-from nearfit_core.design.training import Sample, Training
+from nearfit_core.design.training import Training
 from nearfit_core.modeling.estimator import EstimatorFit
-from nearfit_core.models.linear import report
+from nearfit_core.models.linear import log_scale, report
 from nearfit_core.models.linear.costs import linear_cost
 from nearfit_core.models.linear.estimators import LinearEstimator
 from nearfit_core.models.linear.intervals import ExactIntervals, Intervals
@@ -110,7 +109,12 @@ class Linear(Options):
         outputs = signature.output_names[: problem.n_outputs]
         shared = {"n_rows": n, "effective_parameters": solved.parameters, "rank": triangle.rank}
         shared |= {"df_residual": n - solved.parameters, **solved.penalty}
-        reply: dict[str, Any] = report.by_output(shared, solved.figures, outputs)
+        figures, smearing, notices = solved.figures, None, []
+        if self.log_target:
+            smearing, log_totals = log_scale.summarise(training, problem, working[0])
+            figures = figures | log_scale.criteria(figures, log_totals)
+            notices.append(log_scale.NOTICE)
+        reply: dict[str, Any] = report.by_output(shared, figures, outputs)
         if signature.positive is not None:
             reply["boundary"] = report.boundary(design, labels, estimates[:, 0], 0.5)
         kept = triangle.kept | bool(solved.penalty)
@@ -122,9 +126,9 @@ class Linear(Options):
         estimator = LinearEstimator(
             Predictor(signature, design, coefficients[0].copy(), probes),
             solved.intervals if signature.classes is None else None,
-            _smearing(training, problem, working[0]) if self.log_target else None,
+            smearing,
         )
-        notices = [*report.null_notices(labels, kept, estimates), *self.notices(training)]
+        notices += [*report.null_notices(labels, kept, estimates), *self.notices(training)]
         return EstimatorFit(estimator, reply, notices)
 
 
@@ -135,26 +139,3 @@ def _least_squares(training: Training, problem: Problem, triangle: Triangle) -> 
     std_errors = np.outer(report.raw_spread(problem.design, root), sigma)
     intervals = ExactIntervals(root, sigma, np.array([problem.n_rows - rank], dtype=np.float64))
     return Solved(solution, rank, figures, std_errors, intervals)
-
-
-def _smearing(training: Training, problem: Problem, coefficients: FloatArray) -> FloatArray:
-    """[K]: the log of Duan's factor, the weighted mean of exp(residual)."""
-    sums = training.reduce(partial(_log_sums, problem, coefficients), _add_logs)
-    return np.asarray(sums[1:] - sums[0])
-
-
-def _add_logs(first: FloatArray, second: FloatArray) -> FloatArray:
-    return np.logaddexp(first, second)
-
-
-def _log_sums(problem: Problem, coefficients: FloatArray, sample: Sample) -> FloatArray:
-    """log Σw, then log Σw·exp(residual) for each output."""
-    p, sums = len(coefficients), np.full(1 + problem.n_outputs, -np.inf)
-    for matrix, rows in problem.chunks(sample):
-        residuals = (matrix[p:] - coefficients.T @ matrix[:p]) * problem.output_units[1][:, None]
-        logs = np.vstack([np.zeros(matrix.shape[1]), residuals])
-        if sample.weights is not None:
-            logs += np.log(sample.weights[rows])
-        peak = logs.max(axis=1, keepdims=True)
-        sums = np.logaddexp(sums, peak[:, 0] + np.log(np.exp(logs - peak).sum(axis=1)))
-    return sums

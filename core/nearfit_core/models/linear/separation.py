@@ -15,6 +15,10 @@ from nearfit_core.design.training import Sample, Training
 LEAST_SHARE = 1e-3
 
 
+class Separation(InvalidInput):
+    """The likelihood has no maximum, or none that the arithmetic can reach."""
+
+
 def refuse_separating_features(training: Training, design: Design) -> None:
     """Find, exactly and in one pass, each feature that separates classes on its own.
 
@@ -37,7 +41,7 @@ def refuse_separating_features(training: Training, design: Design) -> None:
 
 def separation_along(
     signature: Signature, design: Design, direction: FloatArray, norms: FloatArray
-) -> InvalidInput:
+) -> Separation:
     """Names the features of the terms that `direction` [p, K] moves, the foremost first."""
     moves, shares = np.ptp(direction, axis=1) * norms, np.zeros(len(signature.features))
     for term, place in design:
@@ -49,8 +53,8 @@ def separation_along(
     return _separation([signature.features[j].name for j in order.tolist()], "")
 
 
-def _separation(names: Sequence[str], example: str) -> InvalidInput:
-    return InvalidInput(
+def _separation(names: Sequence[str], example: str) -> Separation:
+    return Separation(
         "separation",
         f"No finite estimate exists, because {quote_all(names)} can tell classes apart without "
         f"error in some or all rows{example}. Set ridge to 'auto' or a number above 0, or leave "

@@ -75,7 +75,8 @@ def test_least_squares_equals_lm(case):
     fit, answer = fit_lm(case), R["lm"][case]
     assert_reports(fit, answer)
     has_nulls = None in answer["coefficients"]["estimate"]
-    assert codes(fit) == ({"aliased_terms"} if has_nulls else set())
+    on_log_scale = {"log_scale_statistics"} if case == "log_target" else set()
+    assert codes(fit) == ({"aliased_terms"} if has_nulls else on_log_scale)
 
     prediction = predict(fit, interval=0.9, **R["new"])
     back = np.exp if case == "log_target" else np.array
