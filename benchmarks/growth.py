@@ -6,18 +6,14 @@ from typing import Any
 import numpy as np
 
 from benchmarks import linear, neighbors, problems
-from benchmarks.measure import Row, extra_megabytes, race
-from benchmarks.problems import Problem
+from benchmarks.harness import Row, benchmark, extra_megabytes, race
 
 PEER = "a tenth of the rows"
 
 
-def ten_times() -> Iterator[Row]:
-    for n, p, n_queries in [(10**6, 2, 10**5), (10**5, 32, 5000), (10**6, 20, 0)]:
-        yield from _compare(*(problems.gaussian(rows, p, n_queries) for rows in (10 * n, n)))
-
-
-def _compare(large: Problem, small: Problem) -> Iterator[Row]:
+@benchmark("Ten times the rows", [(10**6, 2, 10**5), (10**5, 32, 5000), (10**6, 20, 0)])
+def ten_times(n: int, p: int, n_queries: int) -> Iterator[Row]:
+    large, small = (problems.gaussian(rows, p, n_queries) for rows in (10 * n, n))
     is_knn = len(large.queries) > 0
     contest, work = (neighbors, "kNN") if is_knn else (linear, "least squares")
     works = {"large": contest.with_nearfit(large), "small": contest.with_nearfit(small)}

@@ -1,24 +1,23 @@
-"""kNN in one process: build, then predict with k = 15."""
+"""kNN without HTTP: build, then predict with k = 15."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
-import faiss
 import numpy as np
-from pykdtree.kdtree import KDTree
-from scipy.spatial import cKDTree
-from sklearn.model_selection import GridSearchCV
-from sklearn.neighbors import KNeighborsRegressor
 
 from benchmarks import problems
-from benchmarks.measure import Row, Work, as_served, extra_megabytes, race
+from benchmarks.harness import Row, Work, as_served, benchmark, extra_megabytes, race
+from benchmarks.harness.machine import help_openblas_choose
 from benchmarks.problems import Problem
 from nearfit_core.models.neighbors import Knn
 
 K = 15
 SHAPES = [(10**6, 2, 10**5), (200_000, 8, 20_000), (10**5, 32, 5000), (60_000, 256, 2000)]
 ROWS_CHECKED = 25
+# Queries and rows in a product. Small blocks stay in the cache; large ones share out better.
+SGEMM_BLOCKS = [(500, 500), (1000, 1000), (1000, 4000)]
 
 
 def with_nearfit(problem: Problem) -> Work:
@@ -26,20 +25,34 @@ def with_nearfit(problem: Problem) -> Work:
 
 
 def with_sklearn(problem: Problem) -> np.ndarray:
+    from sklearn.neighbors import KNeighborsRegressor
+
     return KNeighborsRegressor(K, n_jobs=-1).fit(problem.x, problem.y).predict(problem.queries)
 
 
 def with_ckdtree(problem: Problem, is_balanced: bool) -> np.ndarray:
+    from scipy.spatial import cKDTree
+
     tree = cKDTree(problem.x, balanced_tree=is_balanced, compact_nodes=is_balanced)
     return problem.y[tree.query(problem.queries, K, workers=-1)[1]].mean(axis=1)
 
 
 def with_pykdtree(problem: Problem) -> np.ndarray:
+    from pykdtree.kdtree import KDTree
+
     return problem.y[KDTree(problem.x).query(problem.queries, K)[1]].mean(axis=1)
 
 
+@cache
+def _faiss() -> Any:
+    help_openblas_choose()
+    import faiss
+
+    return faiss
+
+
 def with_faiss(problem: Problem) -> np.ndarray:
-    index = faiss.IndexFlatL2(problem.x.shape[1])
+    index = _faiss().IndexFlatL2(problem.x.shape[1])
     index.add(problem.x.astype(np.float32))
     return problem.y[index.search(problem.queries.astype(np.float32), K)[1]].mean(axis=1)
 
@@ -52,14 +65,15 @@ TREES: dict[str, Callable[[Problem], np.ndarray]] = {
 SCANS = {"scikit-learn": with_sklearn, "faiss": with_faiss}
 
 
-def bare_sgemm(problem: Problem) -> Work:
+def bare_sgemm(problem: Problem, block_shape: tuple[int, int]) -> Work:
     """Only the products of every query with every row, in float32, into one buffer."""
     rows, queries = problem.x.astype(np.float32), problem.queries.astype(np.float32)
-    products = np.empty((len(queries), 2000), np.float32)
+    products = np.empty(block_shape, np.float32)
 
     def multiply() -> None:
-        for block in rows.reshape(-1, 2000, rows.shape[1]):
-            np.matmul(queries, block.T, out=products)
+        for some_queries in queries.reshape(-1, block_shape[0], rows.shape[1]):
+            for some_rows in rows.reshape(-1, block_shape[1], rows.shape[1]):
+                np.matmul(some_queries, some_rows.T, out=products)
 
     return multiply
 
@@ -96,57 +110,69 @@ def _against_the_best(
     return Row(problem.name, times["nearfit"], best, times[best], target)
 
 
-def low_dimensions() -> Iterator[Row]:
-    for shape, target in zip(SHAPES[:2], (2, 4), strict=True):
-        yield _against_the_best(problems.gaussian(*shape), TREES, target)
+@benchmark("kNN", [(SHAPES[0], 3, ""), (SHAPES[1], 4, "Exact kNN, 200,000 × 8")])
+def low_dimensions(shape: tuple[int, ...], target: float, headline: str) -> Iterator[Row]:
+    yield replace(_against_the_best(problems.gaussian(*shape), TREES, target), headline=headline)
 
 
-def high_dimensions() -> Iterator[Row]:
-    for shape, targets, limit in [(SHAPES[2], (4, 1.5), None), (SHAPES[3], (2, 1), 1.5)]:
-        problem = problems.gaussian(*shape)
-        times = _race(problem, SCANS, sgemm=bare_sgemm(problem))
-        for peer, target in zip(SCANS, targets, strict=True):
-            yield Row(problem.name, times["nearfit"], peer, times[peer], target)
-        yield Row(
-            problem.name, times["nearfit"], "bare SGEMM", times["sgemm"], at_most=limit or np.inf
-        )
+@benchmark(
+    "kNN", [(SHAPES[2], (5, 1.5, np.inf), "Exact kNN, 100,000 × 32"), (SHAPES[3], (2, 1, 1.2), "")]
+)
+def high_dimensions(
+    shape: tuple[int, ...], targets: tuple[float, ...], headline: str
+) -> Iterator[Row]:
+    problem = problems.gaussian(*shape)
+    products = {f"{block}": bare_sgemm(problem, block) for block in SGEMM_BLOCKS}
+    times = _race(problem, SCANS, **products)
+    ours = problem.name, times["nearfit"]
+    yield Row(*ours, "scikit-learn", times["scikit-learn"], targets[0], headline=headline)
+    yield Row(*ours, "faiss", times["faiss"], targets[1])
+    yield Row(*ours, "bare SGEMM", min(times[name] for name in products), at_most=targets[2])
 
 
-def real_and_unkind() -> Iterator[Row]:
-    for problem in problems.real():
-        yield _against_the_best(
-            problem, SCANS | (TREES if problem.x.shape[1] < 20 else {}), agreement=0.9
-        )
-    yield _against_the_best(problems.one_outlier(), SCANS)
-    yield _against_the_best(problems.thin(), SCANS | TREES)
-    # A third of the table is tied, and the peers take just fifteen of those rows.
-    yield _against_the_best(problems.three_categories(), SCANS | TREES, agreement=0)
+@benchmark("kNN", [(0, SCANS, 1.2), (1, SCANS | TREES, None)])
+def real_tables(place: int, peers: dict[str, Any], target: float | None) -> Iterator[Row]:
+    yield _against_the_best(problems.real()[place], peers, target, agreement=0.9)
 
 
+@benchmark(
+    "kNN",
+    [
+        (problems.one_outlier, SCANS, 0.99),
+        (problems.thin, SCANS | TREES, 0.99),
+        # A third of the table is tied, and the peers take just fifteen of those rows.
+        (problems.three_categories, {"faiss": with_faiss, "pykdtree": with_pykdtree}, 0),
+    ],
+)
+def unkind_tables(
+    table: Callable[[], Problem], peers: dict[str, Any], agreement: float
+) -> Iterator[Row]:
+    yield _against_the_best(table(), peers, agreement=agreement)
+
+
+@benchmark("kNN")
 def choosing_k() -> Iterator[Row]:
     problem = problems.gaussian(20_000, 8)
 
-    def grid_search() -> int:
-        grid, scoring = {"n_neighbors": range(1, 51)}, "neg_mean_squared_error"
-        search = GridSearchCV(KNeighborsRegressor(), grid, scoring=scoring, cv=5, n_jobs=-1)
-        return search.fit(problem.x, problem.y).best_params_["n_neighbors"]
+    def with_one_search() -> int:
+        from scipy.spatial import cKDTree
 
-    def check(answers: dict[str, Any]) -> None:
         others = cKDTree(problem.x).query(problem.x, 51, workers=-1)[1][:, 1:]
         left_out = problem.y[others].cumsum(axis=1) / np.arange(1, 51)
-        errors = ((left_out - problem.y[:, None]) ** 2).mean(axis=0)
-        assert answers["nearfit"].report["statistics"]["k"] == 1 + errors.argmin()
-        assert errors[answers["peer"] - 1] < 1.01 * errors.min()
+        return 1 + ((left_out - problem.y[:, None]) ** 2).mean(axis=0).argmin()
 
-    times = race({"nearfit": as_served(partial(problem.fit, Knn())), "peer": grid_search}, check)
-    work = f"choosing k in 1..50, {problem.name}"
-    yield Row(work, times["nearfit"], "5-fold GridSearchCV", times["peer"], 100)
+    def check(answers: dict[str, Any]) -> None:
+        assert answers["nearfit"] == answers["peer"]
+
+    ours = as_served(lambda: problem.fit(Knn()).report["statistics"]["k"])
+    times = race({"nearfit": ours, "peer": with_one_search}, check)
+    work = f"choosing k in 1..50 by leave-one-out, {problem.name}"
+    yield Row(work, times["nearfit"], "one cKDTree search", times["peer"], 1)
 
 
-def memory() -> Iterator[Row]:
-    for shape in SHAPES:
-        problem = problems.gaussian(*shape)
-        ours, theirs = with_nearfit(problem), partial(with_sklearn, problem)
-        ours()
-        sizes = extra_megabytes(ours), extra_megabytes(theirs)
-        yield Row(f"kNN, {problem.name}", sizes[0], "scikit-learn", sizes[1], unit="MB")
+@benchmark("Peak extra memory", [*((shape, np.inf) for shape in SHAPES[:3]), (SHAPES[3], 0.75)])
+def memory(shape: tuple[int, ...], share_of_table: float) -> Iterator[Row]:
+    problem = problems.gaussian(*shape)
+    ours = f"kNN, {problem.name}", extra_megabytes(with_nearfit(problem))
+    yield Row(*ours, "the table", problem.x.nbytes / 1e6, at_most=share_of_table, unit="MB")
+    yield Row(*ours, "scikit-learn", extra_megabytes(partial(with_sklearn, problem)), unit="MB")

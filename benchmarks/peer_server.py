@@ -5,9 +5,9 @@ from fastapi import FastAPI
 from pydantic import BaseModel
 from sklearn.linear_model import LinearRegression
 
-from benchmarks.problems import gaussian
+from benchmarks.problems import served
 
-SERVED = gaussian(10_000, 20, 10_000)
+SERVED = served()
 model = LinearRegression().fit(SERVED.x, SERVED.y)
 app = FastAPI()
 

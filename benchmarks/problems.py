@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -30,6 +31,9 @@ class Problem:
     def query_frame(self) -> Frame:
         return frame_of(self.queries)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Problem, (self.name, self.x, self.y, self.queries)
+
     def fit(self, learner: Learner) -> FitResult:
         return fit_on(self.frame, learner)
 
@@ -46,6 +50,11 @@ def _with_target(label: str, points: np.ndarray, n: int) -> Problem:
 
 def gaussian(n: int, p: int, n_queries: int = 0) -> Problem:
     return _with_target("", np.random.default_rng(0).normal(size=(n + n_queries, p)), n)
+
+
+def served() -> Problem:
+    """The table of the model that the HTTP benchmarks predict from."""
+    return gaussian(10_000, 20, 10_000)
 
 
 def one_outlier() -> Problem:
@@ -75,9 +84,7 @@ def friedman() -> tuple[Problem, np.ndarray]:
 
 
 def real() -> list[Problem]:
-    """None if the reference data are absent."""
-    if not DATA.exists():
-        return []
+    assert DATA.exists(), f"The reference data are not in {DATA}. Set REFERENCE_DATA."
     digits = pl.concat(
         pl.read_csv(DATA / f"esl/zip_{part}.csv.gz", infer_schema_length=None)
         for part in ("train", "test")

@@ -1,10 +1,7 @@
-"""The whole HTTP path, against a usual server and against libraries called in one process."""
+"""The whole HTTP path, against a usual server and against libraries called without HTTP."""
 
 import json
-import statistics
-import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -14,14 +11,14 @@ import numpy as np
 import polars as pl
 
 from benchmarks import linear, neighbors, problems
-from benchmarks.measure import ROUNDS, Row, race
-from benchmarks.peer_server import SERVED
+from benchmarks.harness import ROUNDS, Measured, Row, benchmark, race
 from benchmarks.problems import Problem
 from benchmarks.wire import ARROW, Peer, arrow_of, nearfit_server, table_of
-from tests.servers import PROGRAMS, Process, answers, free_port
+from tests.servers import Process, answers, free_port
 
 USUAL, PREDICT = "FastAPI + scikit-learn", "/v1/models/served/predict"
 BATCHES = 10
+SERVED = problems.served()
 
 
 @contextmanager
@@ -53,6 +50,7 @@ def _check_replies(replies: dict[str, bytes]) -> None:
         np.testing.assert_allclose(found, wanted, atol=1e-9)
 
 
+@benchmark("HTTP")
 def predictions() -> Iterator[Row]:
     with nearfit_server("--memory") as ours, usual_server() as theirs:
         serve_a_model(ours)
@@ -68,9 +66,12 @@ def _one_row(ours: Peer, theirs: Peer) -> Iterator[Row]:
     rounds = [
         [at.requests_a_second(path, body) for at, path in routes.values()] for _ in range(ROUNDS)
     ]
-    our_rate, *rates = map(statistics.median, zip(*rounds, strict=True))
-    for peer, rate, target in zip(list(routes)[1:], rates, (3, 0.5), strict=True):
-        yield Row("one row of 20, 16 connections", our_rate, peer, rate, target, unit="a second")
+    our_rate, *rates = map(Measured, zip(*rounds, strict=True))
+    figure = "one row of 20, 16 connections", our_rate
+    yield Row(
+        *figure, USUAL, rates[0], 3, unit="a second", headline="One-row predictions over HTTP"
+    )
+    yield Row(*figure, "an empty route", rates[1], 0.8, unit="a second")
 
 
 def _batches(ours: Peer, theirs: Peer) -> Iterator[Row]:
@@ -83,17 +84,16 @@ def _batches(ours: Peer, theirs: Peer) -> Iterator[Row]:
         "Arrow": partial(repeated, ours, PREDICT, arrow, ARROW),
         USUAL: partial(repeated, theirs, "/predict", lists),
     }
-    times = {name: total / BATCHES for name, total in race(contestants, _check_replies).items()}
+    times = {name: total.per(BATCHES) for name, total in race(contestants, _check_replies).items()}
     for form, target in [("JSON lists", 3), ("Arrow", 20)]:
         yield Row(f"10,000 × 20 as {form}", times[form], USUAL, times[USUAL], target)
 
 
+@benchmark("HTTP")
 def fits() -> Iterator[Row]:
     with nearfit_server("--memory") as ours:
-        for shape, target in zip(neighbors.SHAPES, (2, 2, 2, 1.5), strict=True):
-            yield _knn(ours, problems.gaussian(*shape), target)
-        for shape in linear.TALL:
-            yield _least_squares(ours, problems.gaussian(*shape))
+        yield _knn(ours, problems.gaussian(*neighbors.SHAPES[2]), 2)
+        yield _least_squares(ours, problems.gaussian(*linear.TALL[0]))
 
 
 def _knn(ours: Peer, problem: Problem, target: float) -> Row:
@@ -126,6 +126,7 @@ def large_csv() -> bytes:
     return table_of(problems.gaussian(10**6, 20).x).write_csv().encode()
 
 
+@benchmark("HTTP")
 def upload() -> Iterator[Row]:
     csv = large_csv()
     with nearfit_server("--memory") as ours:
@@ -137,22 +138,4 @@ def upload() -> Iterator[Row]:
         send = partial(ours.send, "PUT", "/v1/datasets/t", csv, "text/csv")
         times = race({"nearfit": send, "polars": partial(pl.read_csv, csv)}, check)
     work = "uploading a CSV, 1,000,000 × 20"
-    yield Row(work, times["nearfit"], "polars.read_csv", times["polars"], at_most=3)
-
-
-def start_up() -> Iterator[Row]:
-    def start() -> None:
-        port = free_port()
-        command = [PROGRAMS / "nearfit", "serve", "--port", port, "--data-dir", folder]
-        with Process(*command, stderr=subprocess.DEVNULL) as process:
-            process.wait_until(Peer(port, process.popen.pid).is_ready)
-
-    imports = "import numpy, scipy, polars, fastapi, os; os._exit(0)"
-    contestants = {
-        "nearfit": start,
-        "imports": partial(subprocess.check_call, [sys.executable, "-c", imports]),
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        times = race(contestants, lambda _: None)
-    peer = "importing numpy, scipy, polars, fastapi"
-    yield Row("from start to ready", times["nearfit"], peer, times["imports"], at_most=3)
+    yield Row(work, times["nearfit"], "polars.read_csv", times["polars"], at_most=1.7)

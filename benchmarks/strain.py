@@ -13,14 +13,13 @@ import numpy as np
 import psutil
 
 from benchmarks import problems
-from benchmarks.measure import Row, Work, peak_megabytes, reset_peak
-from benchmarks.peer_server import SERVED
-from benchmarks.serving import PREDICT, json_rows, large_csv, serve_a_model
+from benchmarks.harness import Row, Work, benchmark, peak_megabytes, reset_peak
+from benchmarks.serving import PREDICT, SERVED, json_rows, large_csv, serve_a_model
 from benchmarks.wire import JSON, KEY, Peer, arrow_of, nearfit_server
 from nearfit.registry.memory_budget import SHARE_OF_LIMIT
 from nearfit.settings import Settings
 
-WINDOW_SECONDS, PAUSE_SECONDS, WINDOWS = 4, 0.002, 3
+WINDOW_SECONDS, PAUSE_SECONDS, WINDOWS = 2, 0.002, 3
 
 
 def _latencies(port: int) -> list[float]:
@@ -37,6 +36,7 @@ def _latencies(port: int) -> list[float]:
     return found
 
 
+@benchmark("Under strain")
 def latency() -> Iterator[Row]:
     wide, csv = problems.gaussian(10**6, 100), large_csv()
     n_rows = int(Settings().max_json_bytes / len(json_rows(SERVED.queries)) * 9990)
@@ -63,7 +63,7 @@ def latency() -> Iterator[Row]:
                 partial(ours.send, "PUT", "/v1/datasets/t", csv, "text/csv"),
                 5,
             ),
-            ("JSON batches of 16 MiB", partial(ours.send, "POST", PREDICT, batch), None),
+            ("JSON batches of 16 MiB", partial(ours.send, "POST", PREDICT, batch), 5),
         ]:
             idle, busy = [], []
             for _ in range(WINDOWS):
@@ -74,6 +74,7 @@ def latency() -> Iterator[Row]:
             yield Row(label, p99[0], "idle", p99[1], at_most=limit, unit="ms")
 
 
+@benchmark("Under strain")
 def cycles() -> Iterator[Row]:
     table, sizes = arrow_of(SERVED.x[:2000], y=SERVED.y[:2000]), []
     with tempfile.TemporaryDirectory() as folder, nearfit_server("--data-dir", folder) as ours:
@@ -88,6 +89,7 @@ def cycles() -> Iterator[Row]:
     yield Row(work, sizes[-1], "after 100", sizes[99], at_most=1.1, unit="MB")
 
 
+@benchmark("Under strain")
 def uploads_at_once() -> Iterator[Row]:
     csv, budget = large_csv(), 2 * 10**9
     limits = {"memory_budget_bytes": budget, "max_table_bytes": len(csv)}

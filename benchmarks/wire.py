@@ -59,7 +59,7 @@ class Peer:
             script.write_text(f'wrk.method = "POST"\nwrk.body = [==[{body.decode()}]==]\n')
             headers = ["-H", f"authorization: Bearer {KEY}", "-H", f"content-type: {JSON}"]
             url = f"http://127.0.0.1:{self.port}{path}"
-            command = ["wrk", "-t1", "-c16", "-d3s", "-s", str(script), *headers, url]
+            command = ["wrk", "-t1", "-c16", "-d2s", "-s", str(script), *headers, url]
             report = subprocess.check_output(command, text=True, timeout=60)
         assert "Non-2xx" not in report and "Socket errors" not in report, report
         return float(re.findall(r"Requests/sec:\s*(\S+)", report)[0])

@@ -1,0 +1,101 @@
+"""The figures of README.md and docs/performance.md, and the lines that a run prints."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
+
+from benchmarks.harness.results import Result
+from benchmarks.harness.rows import NO_LIMIT, Row
+
+# Any other section follows these.
+SECTIONS = ["The automatic model", "kNN", "Least squares", "Networks", "HTTP", "Under strain"]
+HEADER = "| Work | nearfit | Peer | | Ratio | Spread |\n|---|--:|---|--:|--:|--:|"
+HEADLINE_HEADER = "| Work | Against | Ratio | Spread |\n|---|---|--:|--:|"
+BLUE, ORANGE = "#0072b2", "#e69f00"
+
+Sections = dict[str, list[Row]]
+
+
+def digits(value: float, count: int = 2) -> str:
+    """Significant digits, with their trailing zeros."""
+    if not np.isfinite(value):
+        return f"{value}"
+    rounded = f"{value:.{count - 1}e}"
+    return f"{float(rounded):,.{max(0, count - 1 - int(rounded.partition('e')[2]))}f}"
+
+
+def printed(row: Row) -> str:
+    """For whoever runs the benchmarks: a digit more than is published, and the target."""
+    target = f" ≥ {row.at_least:g}" if row.at_least else ""
+    target += f" ≤ {row.at_most:g}" if row.at_most and row.at_most < NO_LIMIT else ""
+    verdict = f"  [target{target}: {'MISSED' if row.is_missed else 'met'}]" if target else ""
+    work, ours, peer, theirs, ratio, spread = _cells(row, 3)
+    return f"{work}: {ours}; {peer}: {theirs}; {ratio}{spread and f' ({spread})'}{verdict}"
+
+
+def write(results: dict[str, Result], root: Path) -> None:
+    sections = _sections(results)
+    rows = [row for section in sections.values() for row in section]
+    machines = sorted({result.machine for result in results.values()})
+    figures = [f"Measured on {'; and in part on '.join(machines)}."]
+    if failed := [f"`{name}`" for name, result in results.items() if result.n_failures]:
+        figures.append(f"Rows of {', '.join(failed)} are missing, because their run failed.")
+    for title, section in sections.items():
+        figures += [f"### {title}", _table(HEADER, [_cells(row) for row in section])]
+    losses = [
+        f"- {title}, {row.work}, against {row.peer}: {_cells(row)[4]}."
+        for title, section in sections.items()
+        for row in section
+        if row.peer_wins
+    ]
+    headlines = [[row.headline, row.peer, *_cells(row)[4:]] for row in rows if row.headline]
+    page = root / "docs" / "performance.md"
+    _replace(page, "figures", "\n\n".join(figures))
+    _replace(page, "losses", "\n".join(losses) or "In no row that is measured.")
+    _replace(root / "README.md", "figures", _table(HEADLINE_HEADER, headlines))
+    if any(row.is_speed_up for row in rows):
+        _chart(sections).savefig(root / "docs" / "images" / "performance.png", dpi=110)
+
+
+def _sections(results: dict[str, Result]) -> Sections:
+    sections: Sections = {title: [] for title in SECTIONS}
+    for result in results.values():
+        sections.setdefault(result.section, []).extend(result.rows)
+    return {title: rows for title, rows in sections.items() if rows}
+
+
+def _cells(row: Row, count: int = 2) -> list[str]:
+    ours, theirs = (f"{digits(v, count)} {row.unit}".strip() for v in (row.ours, row.theirs))
+    ratio = f"{digits(row.ratio, count)}× " + ("as fast" if row.is_speed_up else "as much")
+    low, high = row.spread
+    spread = f"{digits(low, count)} to {digits(high, count)}" if low < high else ""
+    return [row.work, ours, row.peer, theirs, ratio, spread]
+
+
+def _table(header: str, lines: list[list[str]]) -> str:
+    return "\n".join([header, *(f"| {' | '.join(cells)} |" for cells in lines)])
+
+
+def _replace(page: Path, name: str, text: str) -> None:
+    start, end = f"<!-- {name} -->", f"<!-- end of {name} -->"
+    before, _, after = re.split(f"{start}|{end}", page.read_text(encoding="utf-8"))
+    page.write_text(f"{before}{start}\n\n{text}\n\n{end}{after}", encoding="utf-8")
+
+
+def _chart(sections: Sections) -> Figure:
+    bars = [(title, row) for title, rows in sections.items() for row in rows if row.is_speed_up]
+    figure = Figure((11, 1 + 0.26 * len(bars)), layout="constrained")
+    axes, ratios = figure.subplots(), np.array([row.ratio for _, row in bars])
+    labels = [f"{title}: {row.work} / {row.peer}" for title, row in bars]
+    drawn = axes.barh(labels, ratios - 1, left=1, color=np.where(ratios < 1, ORANGE, BLUE))
+    axes.bar_label(drawn, [f"{digits(ratio)}×" for ratio in ratios], padding=3, fontsize=8)
+    axes.set(xscale="log", xlabel="Times as fast as the peer", ylim=(len(bars), -1))
+    axes.set_xlim(min(ratios.min() / 3, 1), 3 * ratios.max())
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.tick_params(axis="y", labelsize=8)
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure

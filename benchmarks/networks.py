@@ -1,0 +1,73 @@
+"""A network's fit, against scikit-learn's MLP brought to the same test error."""
+
+import warnings
+from collections.abc import Iterator
+from functools import cache, partial
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks import problems
+from benchmarks.harness import Row, alone, as_served, benchmark, race
+from nearfit_core.models.network import Network
+
+ITERATIONS = (25, 50, 75, 100, 150, 200, 300, 500, 1000)
+# Errors this close count as the same.
+SAME = 1.02
+
+
+@benchmark("Networks", [("relu", "relu"), ("sigmoid", "logistic")])
+def to_the_same_error(activation: str, peers_activation: str) -> Iterator[Row]:
+    """The peer is told the fewest iterations that reach our error, or come near its own least."""
+    problem, truth = problems.friedman()
+    centre, scale = problem.x.mean(axis=0), problem.x.std(axis=0)
+    x, queries = (problem.x - centre) / scale, (problem.queries - centre) / scale
+    y = (problem.y - problem.y.mean()) / problem.y.std()
+
+    def error(predictions: np.ndarray) -> float:
+        return float(np.mean((predictions - truth) ** 2))
+
+    def with_mlp(solver: str, iterations: int, n_threads: int | None = None) -> float:
+        from sklearn.neural_network import MLPRegressor
+
+        warnings.simplefilter("ignore")  # That it stops before it converges.
+        if n_threads:
+            _hold_blas_to(n_threads)
+        options = {"solver": solver, "max_iter": iterations, "tol": 1e-7, "random_state": 0}
+        mlp = MLPRegressor(
+            hidden_layer_sizes=(32,), activation=peers_activation, alpha=0.01, **options
+        ).fit(x, y)
+        return error(mlp.predict(queries) * problem.y.std() + problem.y.mean())
+
+    def fewest_iterations(solver: str) -> tuple[float, int]:
+        errors = {}
+        for n in ITERATIONS:
+            errors[n] = with_mlp(solver, n, 1)
+            if errors[n] <= SAME * reached:
+                return errors[n], n
+        return next((e, n) for n, e in errors.items() if e <= SAME * min(errors.values()))
+
+    ours = as_served(lambda: error(problem.fit_and_predict(Network(activation))))
+    reached = alone(ours)
+    tries = alone(lambda: {solver: fewest_iterations(solver) for solver in ("lbfgs", "adam")})
+    any_reaches = any(mse <= SAME * reached for mse, _ in tries.values())
+    # Products this small can be quicker on one thread than on all.
+    peers = {
+        f"MLP, {solver}{label}, MSE {mse:.2f}": partial(with_mlp, solver, n, n_threads)
+        for solver, (mse, n) in tries.items()
+        if (mse <= SAME * reached) == any_reaches
+        for label, n_threads in [("", None), (" on one thread", 1)]
+    }
+
+    def check(answers: dict[str, float]) -> None:
+        assert max(answers.values()) < truth.var() / 10
+
+    times = race({"nearfit": ours, **peers}, check)
+    best = min(peers, key=times.__getitem__)
+    work = f"{activation}, {problem.name}, MSE {reached:.2f}"
+    yield Row(work, times["nearfit"], best, times[best], 1)
+
+
+@cache
+def _hold_blas_to(n_threads: int) -> None:
+    threadpool_limits(n_threads, "blas")
