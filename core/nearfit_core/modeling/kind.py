@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from nearfit_core.base.arrays import BoolArray, FloatArray
-from nearfit_core.design.frame import Frame
+from nearfit_core.base.arrays import FloatArray, IntArray
 from nearfit_core.design.signature import Task
+from nearfit_core.design.training import Training
 from nearfit_core.modeling.estimator import Estimator, Learner
 from nearfit_core.modeling.terms import Terms
 
@@ -14,13 +14,18 @@ if TYPE_CHECKING:
     from nearfit_core.modeling.recipe import Recipe
 
 
+class HeldOut(NamedTuple):
+    values: FloatArray  # [rows, K], each as predicted without its fold; NaN where there are none.
+    labels: IntArray | None  # For classes.
+    folds_to_refit: IntArray  # Those that the closed form cannot give after all.
+
+
 @dataclass(frozen=True)
 class ClosedForm:
-    """Leave-one-out from a single fit."""
+    """Leaving out each row, or each fold, from a single fit. Both are told every row's fold."""
 
-    applies: Callable[["Recipe"], bool]
-    # For each row its error, NaN if it is incomplete, and whether it needs a refit after all.
-    held_out: Callable[["Recipe", Frame], tuple[FloatArray, BoolArray]]
+    applies: Callable[["Recipe", IntArray], bool]
+    held_out: Callable[["Recipe", Training, IntArray], HeldOut]
 
 
 @dataclass(frozen=True)

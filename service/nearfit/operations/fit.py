@@ -6,6 +6,7 @@ from typing import Any
 
 from nearfit.operations.inspect import positive_class
 from nearfit.operations.recipe_builder import RecipeBuilder
+from nearfit.operations.validating import FoldReader
 from nearfit.registry.chunks import ChunkParts, Selection
 from nearfit.registry.datasets import OpenDataset
 from nearfit.registry.models import NewVersion
@@ -17,7 +18,9 @@ from nearfit.schemas.problems import warnings_of
 from nearfit.store.formats import StoredModel
 from nearfit.store.receipts import Receipt
 from nearfit_core.base import progress
+from nearfit_core.base.limits import Cost
 from nearfit_core.modeling.recipe import FitResult, Recipe
+from nearfit_core.validation.fit_validation import FitValidator, SelfValidating
 
 
 def plan_fit(services: Services, request: FitRequest) -> Work:
@@ -35,9 +38,15 @@ def _fit_and_add(
 ) -> Model:
     with services.datasets.open(request.dataset, services.cluster is not None) as dataset:
         builder = RecipeBuilder(dataset.record.description, dataset.chunks)
-        recipe = builder.recipe(request.target, request, services.settings.limits, live_order)
+        reader = request.validation and FoldReader(builder, dataset, request.validation)
+        limits, set_aside = services.settings.limits, reader.set_aside if reader else ()
+        recipe = builder.recipe(request.target, request, limits, live_order, set_aside)
+        selection = builder.selection(recipe.roles)
         with progress.stage(0, 0.98):
-            fit = _fit(services, recipe, dataset, builder.selection(recipe.roles))
+            if reader:
+                fit = _fit_and_validate(services, recipe, dataset, selection, reader)
+            else:
+                fit = _fit(services, SelfValidating(**vars(recipe)), dataset, selection)
     progress.report(0.98)  # The last moment at which a disconnect leaves nothing behind.
     description = _describe(request, fit, dataset.record.revision)
     description["warnings"] = warnings_of([*builder.notices, *fit.notices])
@@ -52,6 +61,32 @@ def _fit_and_add(
         dataset.record.identity,
     )
     return services.models.add(new, receipt)
+
+
+def _fit_and_validate(
+    services: Services,
+    recipe: Recipe,
+    dataset: OpenDataset,
+    selection: Selection,
+    reader: FoldReader,
+) -> FitResult:
+    """The fit to all rows comes first, since its refusals are plainer than a fold's."""
+    with services.memory.reservation() as reserve_rows:
+        with progress.stage(0, 0.02):
+            folding, [frame] = reader.read(recipe.roles, [recipe], reserve_rows)
+            validator = FitValidator(recipe, frame, folding)
+        cost, fit_seconds = validator.cost(), validator.fit_seconds
+        total = Cost(cost.seconds + fit_seconds, cost.bytes)
+        way_out = "Use fewer folds or rows, or the method 'holdout'"
+        with services.affording(total, "This fit with its validation", way_out):
+            fit_ends = 0.02 + 0.98 * fit_seconds / total.seconds
+            with progress.stage(0.02, fit_ends):
+                if services.cluster:
+                    fit = services.cluster.fit(recipe, dataset.chunks, selection)
+                else:
+                    fit = recipe.fit(frame, summarise=True)
+            with progress.stage(fit_ends, 1):
+                return validator.run(services.mapper).added_to(fit)
 
 
 def _fit(

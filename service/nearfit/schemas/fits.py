@@ -9,6 +9,7 @@ from pydantic_core import PydanticKnownError
 
 from nearfit.schemas.common import Count, Name, Strict
 from nearfit.schemas.options import DEFAULT_KIND, OPTIONS, Options
+from nearfit.schemas.schemes import AnyScheme
 
 Target = Annotated[
     str | Annotated[list[str], Field(min_length=1)],
@@ -22,6 +23,7 @@ class Named(Strict):
     target: Target
     live: bool = Field(True, description="`false` keeps the new version a candidate.")
     keep_versions: Count | None = Field(None, description="The newest n, and the live one.")
+    validation: AnyScheme | None = Field(None, description="To score it on rows held out.")
 
 
 class FitRequest(Options, Named):

@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from nearfit.schemas.common import Count, Label, Notice, Strict, example
+from nearfit.schemas.schemes import Validation
 from nearfit_core.design.frame import ColumnType
 from nearfit_core.design.signature import Task
 
@@ -38,6 +39,16 @@ class Boundary(BaseModel):
     weights: dict[str, float | None]
 
 
+class Importance(BaseModel):
+    feature: str
+    share: float
+
+
+class Part(BaseModel):
+    part: str
+    weight: float
+
+
 class Model(BaseModel):
     name: str
     version: int
@@ -56,6 +67,9 @@ class Model(BaseModel):
     coefficients: list[Coefficient] | None
     outputs: list[OutputStatistics] = Field(default_factory=list)
     boundary: Boundary | None = None
+    validation: Validation | None = None
+    importance: list[Importance] | None = Field(None, description="Largest first, summing to 1.")
+    parts: list[Part] | None = Field(None, description="What the automatic model blends.")
     warnings: list[Notice]
 
 

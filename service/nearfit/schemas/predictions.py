@@ -1,12 +1,11 @@
-"""Predictions, and the evaluation of a model."""
+"""Predictions."""
 
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from nearfit.schemas.common import Label, Loss, Name, Notice, Strict, example
+from nearfit.schemas.common import Label, Loss, Notice, Strict, example
 from nearfit.schemas.datasets import CsvQuery, TableQuery
-from nearfit.schemas.models import OutputStatistics
 from nearfit_core.design.inputs import OnBadRow
 from nearfit_core.modeling.estimator import RequestedOutputs
 from nearfit_core.modeling.model import PredictOptions
@@ -52,12 +51,6 @@ class PredictQuery(CsvQuery, TableQuery):
     on_bad_row: OnBadRow | None = None
 
 
-class EvaluateRequest(Decided):
-    model_config = example({"dataset": "homes"})
-
-    dataset: Name
-
-
 class Interval(BaseModel):
     lower: float | None
     upper: float | None
@@ -86,23 +79,4 @@ class Predictions(BaseModel):
     neighbors: list[list[Neighbor] | None] | None = None
     decisions: list[Label | None] | None = None
     expected_loss: list[dict[str, float | None] | None] | None = None
-    warnings: list[Notice]
-
-
-class Evaluation(BaseModel):
-    model: str
-    version: int
-    dataset: str
-    dataset_revision: int
-    n_rows: int
-    std_error: float | None = Field(description="Of `mse` or `error_rate`.")
-    mse: float | None = None
-    rmse: float | None = None
-    mae: float | None = None
-    r_squared: float | None = None
-    outputs: list[OutputStatistics] = Field(default_factory=list)
-    error_rate: float | None = None
-    confusion: dict[str, dict[str, int]] | None = Field(None, description="Truth first.")
-    log_loss: float | None = None
-    mean_loss: float | None = None
     warnings: list[Notice]

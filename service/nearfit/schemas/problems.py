@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from http import HTTPStatus
 from typing import Any
 
+from nearfit.schemas import common
 from nearfit_core.base import errors
 from nearfit_core.base.errors import NearfitError, Notice
 
@@ -44,6 +45,10 @@ def problem_of(error: BaseException) -> dict[str, Any]:
         return problem(507, "memory_budget", detail)
     logger.error("Unexpected failure", exc_info=error)
     return problem(500, "internal_error", "This is a fault in nearfit. The server's log has more.")
+
+
+def reply_warnings(notices: Iterable[Notice]) -> list[common.Notice]:
+    return list(map(common.Notice.model_validate, warnings_of(notices)))
 
 
 def warnings_of(notices: Iterable[Notice]) -> list[dict[str, Any]]:

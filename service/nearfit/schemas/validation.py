@@ -12,6 +12,8 @@ Schema = TypeVar("Schema", bound=BaseModel)
 Finding = Mapping[str, Any]
 
 MOST_ERRORS = 20
+# The fields that choose a member of a union.
+TAGS = ("kind", "method")
 _NAME_RULE = (
     "should be a name of 1 to 64 letters, digits, '_', '.' or '-' that starts with a letter or "
     "a digit (a version of a model is name@3)"
@@ -53,7 +55,7 @@ def _path(finding: Finding, body: Any) -> tuple[Any, ...]:
     for index, step in enumerate(steps):
         is_key = isinstance(body, dict) and step in body
         is_index = isinstance(body, list) and isinstance(step, int)
-        if isinstance(body, dict) and tag is None and step == body.get("kind"):
+        if isinstance(body, dict) and tag is None and step in map(body.get, TAGS):
             tag = step
         elif is_key or is_index:
             path.append(step)
@@ -63,7 +65,7 @@ def _path(finding: Finding, body: Any) -> tuple[Any, ...]:
     if finding["type"] == "unknown_field":
         path.append(finding["ctx"]["field"][:80])
     elif finding["type"].startswith("union_tag"):
-        path.append("kind")
+        path.append(finding["ctx"]["discriminator"].strip("'"))
     return tuple(path)
 
 

@@ -2,7 +2,7 @@
 
 from nearfit_core.modeling.kind import ClosedForm, Kind
 from nearfit_core.models.linear.estimators import LinearEstimator, LogisticEstimator
-from nearfit_core.models.linear.leave_one_out import has_closed_form, held_out_errors
+from nearfit_core.models.linear.leave_one_out import has_closed_form, held_out_values
 from nearfit_core.models.linear.logistic import Logistic
 from nearfit_core.models.linear.regression import Linear
 from nearfit_core.models.linear.terms import linear_terms, logistic_terms
@@ -13,7 +13,7 @@ LINEAR = Kind(
     LinearEstimator,
     outputs=("interval", "on_unseen"),
     terms=linear_terms,
-    leave_one_out=ClosedForm(has_closed_form, held_out_errors),
+    leave_one_out=ClosedForm(has_closed_form, held_out_values),
 )
 LOGISTIC = Kind(
     "logistic",

@@ -4,6 +4,7 @@ from nearfit.api.routes import (
     comparisons,
     datasets,
     docs,
+    evaluations,
     health,
     inference,
     jobs,
@@ -19,7 +20,7 @@ from nearfit.api.routes import (
 ROUTERS = (
     predictions.predict_routes,
     inference.infer_routes,
-    predictions.routes,
+    evaluations.routes,
     datasets.routes,
     roles.routes,
     models.routes,

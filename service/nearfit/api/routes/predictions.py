@@ -1,4 +1,4 @@
-"""/v1/models/{model}/predict and /evaluate"""
+"""/v1/models/{model}/predict"""
 
 from functools import partial
 from typing import Annotated, Any
@@ -20,14 +20,11 @@ from nearfit.api.replies import (
 )
 from nearfit.api.routing import router
 from nearfit.api.uploads import is_form, receive_upload
-from nearfit.operations.evaluate import evaluate
 from nearfit.operations.predict.as_json import prediction_json
 from nearfit.operations.predict.as_table import prediction_table
 from nearfit.operations.predict.run import predict_at_once, predicting
 from nearfit.registry.models import Served
 from nearfit.schemas.predictions import (
-    EvaluateRequest,
-    Evaluation,
     Predictions,
     PredictQuery,
     PredictRequest,
@@ -40,7 +37,6 @@ from nearfit_core.design.frame import Frame
 from nearfit_core.modeling.model import PLAIN, PredictOptions, unsupported
 
 predict_routes = router("predictions", access="predict", direct=True, prefix="/v1/models")
-routes = router("predictions", prefix="/v1/models")
 
 NO_QUERY = PredictQuery()
 _OPTIONS = PredictRequest.model_fields.keys() - {"rows"}
@@ -87,13 +83,6 @@ async def predict(call: Call) -> Response:
     if wants_json and (prediction := predict_at_once(services, served, rows, question)):
         return json_reply(prediction_json(served, prediction))
     return await call.run(services.batches, partial(from_rows, rows, question))
-
-
-@routes.post("/{model}/evaluate", response_model=Evaluation)
-async def evaluate_model(call: Call, model: ModelReference, request: EvaluateRequest) -> Response:
-    """Score the model on a dataset that has its features and its target."""
-    work = partial(evaluate, call.services, model, request)
-    return json_reply(await call.run(call.services.batches, work))
 
 
 def _query(call: Call) -> PredictQuery:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from nearfit.operations.evaluate import labelled_rows
+from nearfit.operations.dataset_rows import labelled_rows
 from nearfit.registry.models import Served
 from nearfit.runtime.services import Services
 from nearfit.tables.names import Names

@@ -1,0 +1,138 @@
+"""Warnings that a validated figure is not what it seems."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from nearfit_core.base.arrays import FloatArray, IntArray
+from nearfit_core.base.errors import Notice, count_of, listed_rows, quote, quote_all
+from nearfit_core.design.frame import Label
+from nearfit_core.design.signature import Feature
+from nearfit_core.validation.folding import Folding
+from nearfit_core.validation.metrics import Scores, std_error_of_mean
+from nearfit_core.validation.out_of_fold import Candidate
+from nearfit_core.validation.pooled import Pooled
+
+RARE_SHARE = 0.1
+STD_ERRORS_OF_NOISE = 2
+# A few huge targets make the standard error as large as any gain, so a gain this large stands.
+CLEAR_GAIN = 0.5
+
+NO_BETTER_THAN_BASELINE = Notice(
+    "no_better_than_baseline",
+    "On rows that it had not seen, the model did no better, within noise, than predicting the "
+    "same for every row. Add features that bear on the target, or more rows.",
+)
+
+
+@np.errstate(all="ignore")
+def beats(pooled: Pooled, baseline: Pooled) -> bool:
+    """In squared error, which is finite for every kind and, for classes, sees probabilities."""
+
+    def losses(own: Pooled) -> FloatArray:
+        if own.labels is None:
+            return own.squared_errors
+        of_truth = own.probabilities[np.arange(len(own)), own.classes]
+        return np.asarray(np.square(own.probabilities).sum(axis=1) - 2 * of_truth + 1)
+
+    to_beat = losses(baseline)
+    gains = to_beat - losses(pooled)
+    noise = STD_ERRORS_OF_NOISE * std_error_of_mean(gains, pooled.weights)
+    return pooled.mean(gains) > min(noise, CLEAR_GAIN * pooled.mean(to_beat))
+
+
+def of_candidates(folding: Folding, candidates: Sequence[Candidate]) -> list[Notice]:
+    notices = [notice for own in candidates for notice in _unweighted(folding, own)]
+    if not folding.splitter.shuffles:
+        return notices
+    features = [feature for own in candidates for feature in own.training.signature.features]
+    columns = {
+        name: own.frame.columns[name].values
+        for own in candidates
+        for name in (*own.recipe.roles.targets, *own.recipe.roles.features)
+    }
+    copies = copied_rows(list(columns.values()), folding.splits.fold_of)
+    return [*notices, *shuffled_dates(features), *duplicate_rows(folding.rows[copies])]
+
+
+def shuffled_dates(features: Sequence[Feature]) -> list[Notice]:
+    return [
+        Notice(
+            "shuffled_over_time",
+            f"{quote(name)} is a date, and shuffled rows let the model learn from the days after "
+            "the one that it predicts. For the error of a forecast, set validation to the method "
+            "'time' with this column.",
+            name,
+        )
+        for name in [feature.name for feature in features if feature.type == "date"][:1]
+    ]
+
+
+def copied_rows(columns: Sequence[FloatArray], fold_of: IntArray) -> IntArray:
+    """The rows that equal a row of another fold, going by a 64-bit hash."""
+    hashes = np.zeros(len(fold_of), dtype=np.uint64)
+    for count, column in enumerate(columns, 1):
+        hashes ^= (column + 0.0).view(np.uint64)
+        for _ in range(2):  # Whole numbers differ only in high bits, which must reach the rest.
+            hashes ^= hashes >> np.uint64(32)
+            hashes *= np.uint64(0x9E3779B97F4A7C15)
+        # One column of measurements usually tells all rows apart, and the rest need not be read.
+        if count.bit_count() == 1:
+            ordered = np.sort(hashes)
+            if (ordered[1:] != ordered[:-1]).all():
+                return np.empty(0, dtype=np.int64)
+    _, first, copy_of = np.unique(hashes, return_index=True, return_inverse=True)
+    is_parted = np.bincount(copy_of, fold_of != fold_of[first][copy_of]) > 0
+    return np.flatnonzero(is_parted[copy_of])
+
+
+def duplicate_rows(rows: IntArray) -> list[Notice]:
+    detail = (
+        f"{len(rows):,} rows have a copy, equal in the target and every feature, on the other side "
+        "of a split. If they record one event twice, the figures flatter: remove the duplicates, "
+        "or set validation to the method 'group'."
+    )
+    return [Notice("duplicate_rows", detail, rows=listed_rows(rows))] if len(rows) else []
+
+
+def skipped_rows(rows: IntArray, candidates: Sequence[int]) -> list[Notice]:
+    who = "the model"
+    if candidates:
+        who = f"candidate{'s' * (len(candidates) > 1)} {quote_all(candidates)}"
+    detail = (
+        f"The figures leave out {count_of(len(rows), 'row')} that {who} could not be scored on: "
+        "they have a missing value, a weight of 0, or a category that their fold never saw. "
+        "To score more rows, set missing to 'impute' or leave such features out."
+    )
+    return [Notice("rows_skipped", detail, rows=listed_rows(rows))] if len(rows) else []
+
+
+def absent_classes(classes: Sequence[Label], absent: Collection[int]) -> list[Notice]:
+    detail = (
+        f"A fold had no training row of {quote_all([classes[k] for k in sorted(absent)])}, so it "
+        "gave that class the probability 0, and log_loss may be null. Add rows of the class, or "
+        "merge it with another."
+    )
+    return [Notice("class_missing_from_fold", detail)] if absent else []
+
+
+def rare_class(baseline: Scores) -> list[Notice]:
+    """For a ranking by the error rate."""
+    way_out = "'log_loss' or 'auc'" if "auc" in baseline else "'log_loss' or 'balanced_error_rate'"
+    detail = (
+        f"Always predicting the commonest class is wrong in only {baseline['error_rate']:.1%} of "
+        f"the rows, so the error rate hardly tells a good model from none. Set metric to {way_out}."
+    )
+    return [Notice("rare_class", detail)] if baseline["error_rate"] < RARE_SHARE else []
+
+
+def _unweighted(folding: Folding, candidate: Candidate) -> list[Notice]:
+    name = candidate.recipe.roles.weights
+    if name is None or folding.weights is not None:
+        return []
+    detail = (
+        f"The fit weighs rows by {quote(name)}, but the figures count every row once. To weigh "
+        "them too, name the column in validation.weights."
+    )
+    weights = candidate.frame.columns[name].values[candidate.trainable]
+    return [Notice("unweighted_metrics", detail, name)] if np.ptp(weights) else []

@@ -1,0 +1,115 @@
+"""Predictions beside the truth: all that a metric is computed from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from nearfit_core.base.arrays import BoolArray, FloatArray, IntArray
+from nearfit_core.design.signature import Task
+from nearfit_core.modeling.decision import (
+    Loss,
+    bayes_decision,
+    choose_classes,
+    scores_as_probabilities,
+)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """At each distinct score, highest first: the weight of the rows that reach it."""
+
+    scores: FloatArray
+    positives: FloatArray
+    negatives: FloatArray
+
+    @classmethod
+    def of(cls, scores: FloatArray, is_positive: BoolArray, weights: FloatArray | None) -> Self:
+        def reaching(among: BoolArray) -> FloatArray:
+            if weights is None:  # Sorting values is several times as fast as sorting indices.
+                own = np.sort(scores[among])
+                return (len(own) - np.searchsorted(own, distinct))[::-1].astype(np.float64)
+            places = np.searchsorted(distinct, scores[among])
+            sums = np.bincount(places, weights[among], len(distinct))
+            return np.cumsum(sums[::-1], dtype=np.float64)
+
+        distinct = np.unique(scores)
+        return cls(distinct[::-1], reaching(is_positive), reaching(~is_positive))
+
+    def place_of(self, scores: FloatArray) -> IntArray:
+        return len(self.scores) - 1 - np.searchsorted(self.scores[::-1].copy(), scores)
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """For n ≥ 1 rows and K outputs."""
+
+    truth: FloatArray  # [n, K]; or [n, 1] of class indices, past K - 1 for a class never seen.
+    values: FloatArray  # [n, K]
+    labels: IntArray | None = None  # The class predicted; None for numbers.
+    positive: int | None = None
+    gives_scores: bool = False
+    loss: Loss | None = None
+    weights: FloatArray | None = None
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    @property
+    def task(self) -> Task:
+        return "regression" if self.labels is None else "classification"
+
+    def take(self, rows: IntArray) -> Self:
+        return replace(
+            self,
+            truth=self.truth[rows],
+            values=self.values[rows],
+            labels=None if self.labels is None else self.labels[rows],
+            weights=None if self.weights is None else self.weights[rows],
+        )
+
+    def predicting(self, values: FloatArray, threshold: float = 0.5) -> Self:
+        """The same rows, all given these [K] values: a baseline."""
+        labels = None
+        if self.labels is not None:
+            labels = choose_classes(values[None], self.positive, threshold)[0].repeat(len(self))
+        repeated = np.broadcast_to(values, self.values.shape)
+        return replace(self, values=repeated, labels=labels, gives_scores=False)
+
+    def mean(self, per_row: FloatArray) -> float:
+        return float(np.average(per_row, weights=self.weights))
+
+    @cached_property
+    def squared_errors(self) -> FloatArray:
+        """For each row, averaged over the outputs."""
+        return np.asarray(np.square(self.truth - self.values).mean(axis=1))
+
+    @cached_property
+    def classes(self) -> IntArray:
+        return self.truth[:, 0].astype(np.int64)
+
+    @cached_property
+    def mistakes(self) -> FloatArray:
+        return np.asarray(self.classes != self.labels, dtype=np.float64)
+
+    @cached_property
+    def probabilities(self) -> FloatArray:
+        return scores_as_probabilities(self.values) if self.gives_scores else self.values
+
+    @cached_property
+    def decisions(self) -> IntArray:
+        assert self.loss is not None
+        return bayes_decision(self.probabilities, self.loss)[0]
+
+    @cached_property
+    def is_positive(self) -> BoolArray:
+        return np.asarray(self.classes == self.positive)
+
+    @cached_property
+    def positive_values(self) -> FloatArray:
+        return np.ascontiguousarray(self.values[:, self.positive])
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return Ranking.of(self.positive_values, self.is_positive, self.weights)

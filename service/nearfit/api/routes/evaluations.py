@@ -1,0 +1,29 @@
+"""/v1/models/{model}/evaluate and /drift"""
+
+from functools import partial
+
+from fastapi import Response
+
+from nearfit.api.call import Call
+from nearfit.api.parameters import ModelReference
+from nearfit.api.replies import json_reply
+from nearfit.api.routing import router
+from nearfit.operations.drift import drift
+from nearfit.operations.evaluate import evaluate
+from nearfit.schemas.evaluations import Drift, DriftRequest, EvaluateRequest, Evaluation
+
+routes = router("predictions", prefix="/v1/models")
+
+
+@routes.post("/{model}/evaluate", response_model=Evaluation)
+async def evaluate_model(call: Call, model: ModelReference, request: EvaluateRequest) -> Response:
+    """Score the model on a dataset that has its features and its target."""
+    work = partial(evaluate, call.services, model, request)
+    return json_reply(await call.run(call.services.analyses, work))
+
+
+@routes.post("/{model}/drift", response_model=Drift)
+async def measure_drift(call: Call, model: ModelReference, request: DriftRequest) -> Response:
+    """How far each feature of a dataset is from the training rows. It needs no target."""
+    work = partial(drift, call.services, model, request)
+    return json_reply(await call.run(call.services.analyses, work))
