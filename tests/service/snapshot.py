@@ -58,12 +58,13 @@ MODELS = {
 
 
 def public_names():
-    (serve,) = typer.main.get_command(main).commands.values()
+    commands = typer.main.get_command(main).commands.values()
+    options = [(command.name, option) for command in commands for option in command.params]
     return sorted(
         [f"nearfit.{name}" for name in nearfit.__all__]
         + [f"nearfit_core.{name}" for name in nearfit_core.__all__]
         + [f"Settings.{name}" for name in nearfit.Settings.model_fields]
-        + [f"nearfit {serve.name} {flag}" for option in serve.params for flag in option.opts]
+        + [f"nearfit {name} {flag}" for name, option in options for flag in option.opts]
     )
 
 
