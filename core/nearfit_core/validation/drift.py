@@ -18,7 +18,8 @@ from nearfit_core.modeling.summary import TrainingSummary
 LEAST_DISTANCE = 0.1
 # How often chance alone may flag any feature of a model.
 FALSE_ALARMS = 0.01
-N_RESHUFFLES, LEAST_RESHUFFLES, RESHUFFLED_COUNTS = 400, 30, 2_000_000
+# With many levels the distance varies little, and fewer deals will do.
+N_DEALS, LEAST_DEALS, COUNTS_AT_ONCE = 400, 30, 200_000
 
 
 @dataclass(frozen=True)
@@ -103,9 +104,11 @@ def _of_categories(old: IntArray, new: IntArray, z: float) -> tuple[float, float
 
     if (distance := float(total_variation(new))) <= LEAST_DISTANCE:
         return distance, 0.0
-    n_deals = min(N_RESHUFFLES, max(LEAST_RESHUFFLES, RESHUFFLED_COUNTS // len(both)))
-    rng = np.random.default_rng(0)
-    dealt = [total_variation(rng.multivariate_hypergeometric(both, n_new)) for _ in range(n_deals)]
+    at_once, rng = min(N_DEALS, max(1, COUNTS_AT_ONCE // len(both))), np.random.default_rng(0)
+    dealt = [
+        total_variation(rng.multivariate_hypergeometric(both, n_new, at_once))
+        for _ in range(math.ceil(LEAST_DEALS / at_once))
+    ]
     # Two levels have the longest tail, a half-normal's, which z + 1 deviations also cover.
     return distance, float(np.mean(dealt) + (z + 1) * np.std(dealt))
 

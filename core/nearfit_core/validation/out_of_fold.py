@@ -52,6 +52,8 @@ class Candidate:
             training, cost = recipe.plan(own := own.take(folding.rows))
         form, splits = recipe.kind.leave_one_out, folding.splits
         applies = form and splits.trains_on_the_rest and form.applies(recipe, splits.fold_of)
+        # A class that only unusable rows have has no column in the recipe's values.
+        applies = applies and training.signature.classes == folding.classes
         return cls(recipe, training, cost, own, form if applies else None)
 
     def cost(self, n_folds: int) -> Cost:

@@ -28,7 +28,7 @@ class Knn:
 
     def cost(self, training: Training) -> Cost:
         signature, n = training.signature, training.n_rows
-        k, p = self._largest_k(training), len(signature.features)
+        k, p = self.largest_k(training), len(signature.features)
         seconds = 1e-4 + n * (p + 2) * 8e-9
         size = n * (20 * p + 16 * len(signature.targets) + 48)
         if self.k != "auto":
@@ -39,7 +39,7 @@ class Knn:
         return Cost(seconds + searching + scoring.seconds, size + scoring.bytes)
 
     def fit(self, training: Training) -> EstimatorFit:
-        signature, k = training.signature, self._largest_k(training)
+        signature, k = training.signature, self.largest_k(training)
         metric = Metric.of(signature.features, self.standardize)
         with progress.stage(0, 0.2 if self.k == "auto" else 1):
             rows = Rows.of(training.whole("kNN"), metric.columns)
@@ -56,7 +56,7 @@ class Knn:
         estimator = KnnEstimator(training_index, k, self.standardize)
         return EstimatorFit(estimator, {"statistics": statistics}, notices)
 
-    def _largest_k(self, training: Training) -> int:
+    def largest_k(self, training: Training) -> int:
         n = training.n_rows
         if self.k == "auto":
             return min(LARGEST_AUTO_K, n)

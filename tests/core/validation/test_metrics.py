@@ -1,0 +1,145 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.special import expit
+from sklearn.calibration import calibration_curve
+from sklearn.metrics import precision_score, recall_score
+
+from nearfit_core.modeling.decision import Loss, choose_classes
+from nearfit_core.validation import breakdowns
+from nearfit_core.validation.difference import paired_difference
+from nearfit_core.validation.metrics import METRICS, score, score_all
+from nearfit_core.validation.pooled import Pooled
+from tests import peer_metrics
+
+LOSS = Loss((0, 1), np.array([[0.0, 1], [4, 0]]))
+
+
+def of_classes(truth, probabilities, positive=1, **fields):
+    if probabilities.ndim == 1:
+        probabilities = np.column_stack([1 - probabilities, probabilities])
+    positive = positive if probabilities.shape[1] == 2 else None
+    labels = choose_classes(probabilities, positive)[0]
+    return Pooled(np.asarray(truth, float)[:, None], probabilities, labels, positive, **fields)
+
+
+def tied_probabilities(n=300):
+    rng = np.random.default_rng(0)
+    probabilities = rng.integers(1, 10, n) / 10
+    return (rng.random(n) < probabilities).astype(int), probabilities
+
+
+def equally_good(metric, rng, n):
+    """Two models that see the same signal through noise of their own."""
+    signal = rng.normal(size=n)
+    seen = [signal + 0.7 * rng.normal(size=n) for _ in range(2)]
+    if metric.task == "regression":
+        truth = signal + rng.normal(size=n)
+        return [Pooled(truth[:, None], own[:, None]) for own in seen]
+    truth = rng.random(n) < expit(2 * signal - 0.5)
+    return [of_classes(truth, expit(own).round(2).clip(0.01, 0.99), loss=LOSS) for own in seen]
+
+
+@pytest.fixture(params=["unweighted", "weighted"])
+def weights(request):
+    return np.random.default_rng(5).exponential(size=300) if request.param == "weighted" else None
+
+
+@pytest.mark.parametrize("n_outputs", [1, 3])
+def test_metrics_of_numbers_equal_scikit_learns(n_outputs, weights):
+    rng = np.random.default_rng(0)
+    truth = rng.normal(size=(300, n_outputs)) * np.arange(1, n_outputs + 1)
+    predicted = truth + rng.normal(size=truth.shape)
+    wanted = peer_metrics.of_numbers(truth, predicted, weights)
+    assert score_all(Pooled(truth, predicted, weights=weights)) == pytest.approx(wanted, rel=1e-12)
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_metrics_of_two_classes_equal_scikit_learns_with_tied_probabilities(positive, weights):
+    truth, probabilities = tied_probabilities()
+    pooled = of_classes(truth, probabilities, positive, weights=weights)
+    wanted = peer_metrics.of_classes(truth, pooled.values, positive, weights)
+    assert score_all(pooled) == pytest.approx(wanted, rel=1e-12)
+
+
+def test_metrics_of_several_classes_equal_scikit_learns(weights):
+    rng = np.random.default_rng(0)
+    truth, probabilities = rng.integers(4, size=300), rng.dirichlet(np.ones(4), 300)
+    wanted = peer_metrics.of_classes(truth, probabilities, weights=weights)
+    found = score_all(of_classes(truth, probabilities, weights=weights))
+    assert found == pytest.approx(wanted, rel=1e-12)
+
+
+def test_mean_loss_is_the_cost_of_the_bayes_decisions():
+    # Class 1 is decided above 0.2: one miss costs 4, and one false alarm 1.
+    pooled = of_classes([1, 1, 0, 0], np.array([0.1, 0.3, 0.3, 0.1]), loss=LOSS)
+    assert score_all(pooled)["mean_loss"] == 5 / 4
+
+
+@pytest.mark.parametrize(
+    ("pooled", "undefined"),
+    [
+        (of_classes([0, 1], np.array([0.5, 0.0])), {"log_loss"}),
+        (of_classes([0, 1], np.array([-0.2, 1.3]), gives_scores=True), {"log_loss", "brier"}),
+        (of_classes([0, 0], np.array([0.2, 0.4])), {"auc", "average_precision"}),
+        (of_classes([1, 1], np.array([0.2, 0.4])), {"auc"}),
+        (Pooled(np.full((3, 1), 0.1), np.zeros((3, 1))), {"r_squared"}),
+    ],
+)
+def test_an_undefined_metric_is_nan(pooled, undefined):
+    assert {name for name, found in score_all(pooled).items() if math.isnan(found)} == undefined
+
+
+def test_thresholds_and_calibration_equal_scikit_learns():
+    truth, probabilities = tied_probabilities()
+    pooled = of_classes(truth, probabilities)
+    for point in breakdowns.thresholds(pooled)[::5]:
+        above = probabilities > point.threshold
+        precision = precision_score(truth, above, zero_division=np.nan)
+        wanted = precision, recall_score(truth, above), above[truth == 0].mean()
+        found = point.precision, point.recall, point.false_positive_rate
+        assert found == pytest.approx(wanted, nan_ok=True)
+    for own in (probabilities, np.random.default_rng(1).beta(1, 9, len(truth))):
+        bins = breakdowns.calibration(of_classes(truth, own))
+        found = [[b.share_positive for b in bins], [b.mean_probability for b in bins]]
+        np.testing.assert_allclose(found, calibration_curve(truth, own, n_bins=10))
+        assert sum(b.n_rows for b in bins) == len(truth)
+
+
+@pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
+def test_a_rows_influence_is_the_slope_of_the_score_in_its_weight(metric):
+    pooled, step = equally_good(metric, np.random.default_rng(0), 40)[0], 1e-6
+    moved = [score(metric, replace(pooled, weights=1 + step * row)) for row in np.eye(40)]
+    slopes = 40 * (np.array(moved) - score(metric, pooled)) / step
+    influence = metric.influence(pooled)
+    np.testing.assert_allclose(influence - influence.mean(), slopes, atol=1e-4)
+
+
+def test_the_difference_in_mse_is_the_paired_t_interval():
+    own, other = equally_good(METRICS["mse"], np.random.default_rng(0), 25)
+    losses = [np.square(p.truth - p.values)[:, 0] for p in (own, other)]
+    found = paired_difference(METRICS["mse"], own, other)
+    assert (found.lower, found.upper) == pytest.approx(
+        stats.ttest_rel(*losses).confidence_interval()
+    )
+
+
+@pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
+def test_equally_good_models_get_a_verdict_about_one_time_in_twenty(metric):
+    rng = np.random.default_rng(1)
+    pairs = (equally_good(metric, rng, 300) for _ in range(600))
+    verdicts = [paired_difference(metric, *pair).verdict for pair in pairs]
+    # Three standard errors of a share of 600 on either side of 5%.
+    assert 0.023 < 1 - verdicts.count("unclear") / 600 < 0.077
+
+
+@pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
+def test_a_verdict_follows_the_metrics_direction(metric):
+    good = equally_good(metric, np.random.default_rng(2), 2000)[0]
+    noise = replace(good.take(np.arange(2000)[::-1]), truth=good.truth)
+    verdicts = [paired_difference(metric, *p).verdict for p in [(good, noise), (noise, good)]]
+    assert verdicts == ["better", "worse"]
+    assert paired_difference(metric, good, good).verdict == "unclear"
