@@ -7,10 +7,11 @@ import polars as pl
 from nearfit.tables.description import Description, Table, merge
 from nearfit.tables.names import Names
 from nearfit.tables.options import ReadOptions, TableLimits
-from nearfit.tables.quality_checks import similar_categories, without_totals
+from nearfit.tables.quality_checks import similar_categories
 from nearfit.tables.reading import given_types, typed_table
 from nearfit.tables.sources import read_cells
 from nearfit.tables.sources.cells import Expected
+from nearfit.tables.totals import without_totals
 from nearfit.tables.values.casting import DTYPES
 from nearfit.tables.values.columns import Typist
 from nearfit.tables.values.conventions import Conventions

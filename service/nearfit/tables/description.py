@@ -26,6 +26,8 @@ class ColumnSummary:
     n_missing: int
     unnamed: bool = False
     mixed: str | None = None  # Why a column of mostly numbers is text, and the way out.
+    respelled: str | None = None  # Which spellings became one number, and the way out.
+    is_float32: bool = False  # Some values came in 32 bits, and carry that rounding.
     minimum: float | None = None
     maximum: float | None = None
     mean: float | None = None
@@ -82,12 +84,14 @@ def describe(
     read_as: dict[str, Any],
     unnamed: Collection[str] = (),
     notices: Iterable[Notice] = (),
+    float32: Collection[str] = (),
 ) -> Description:
-    mixed = {notice.column: notice.detail for notice in notices if notice.code == "mixed_column"}
+    said = {(notice.code, notice.column): notice.detail for notice in notices}
     columns = tuple(
         ColumnSummary(
             *(values.name, type_of(values), values.null_count()),
-            *(values.name in unnamed, mixed.get(values.name)),
+            *(values.name in unnamed, said.get(("mixed_column", values.name))),
+            *(said.get(("spelling_lost", values.name)), values.name in float32),
             **_figures(values, _levels_kept(frame.width)),
         )
         for values in frame
@@ -151,6 +155,8 @@ def _merge_column(
         type=new.type,
         n_missing=old.n_missing + new.n_missing,
         unnamed=old.unnamed,
+        respelled=old.respelled or new.respelled,
+        is_float32=old.is_float32 or new.is_float32,
     )
     if not (n_old and n_new):
         return merged

@@ -17,7 +17,7 @@ from nearfit.tables.values.casting import NOUNS, cast_readings, fits, type_of, w
 from nearfit.tables.values.columns import unread_text
 from nearfit.tables.values.conventions import Conventions
 from nearfit.tables.values.readings import Readings, clean_text, read_columns
-from nearfit_core.base.errors import Notice
+from nearfit_core.base.errors import Notice, quote
 from nearfit_core.design.frame import BadCells, Column, ColumnType, Frame
 from nearfit_core.design.signature import Feature
 
@@ -34,7 +34,8 @@ def read_for_model(
     expected = Expected([f.name for f in features], as_text, True, read_as.get("decimal"))
     cells = read_cells(data, options, limits, expected)
     columns = model_columns(cells, options, features, read_as)
-    return Frame(columns, empty_rows=cells.empty_rows), cells.notices
+    notices = cells.notices + _lost_spellings(cells, features)
+    return Frame(columns, empty_rows=cells.empty_rows), notices
 
 
 def dataset_for_model(
@@ -46,7 +47,8 @@ def dataset_for_model(
     cells = Cells(
         {n: RawColumn(frame.get_column(key)) for n, key in zip(names, stored, strict=True)}
     )
-    return Frame(model_columns(cells, ReadOptions(), features, read_as), first_row), notices
+    columns = model_columns(cells, ReadOptions(), features, read_as)
+    return Frame(columns, first_row), notices + _lost_spellings(cells, features)
 
 
 def arrays_for_model(
@@ -98,6 +100,21 @@ def _column(feature: Feature, values: pl.Series) -> Column:
     levels = feature.levels or ()
     by_days = feature.type == "date" and not any(isinstance(level, str) for level in levels)
     return core_column(values, bool(levels) and not by_days)
+
+
+def _lost_spellings(cells: Cells, features: Sequence[Feature]) -> list[Notice]:
+    """The number 3.1 may have been 3.10, which is another level to a model that read text."""
+    notices = []
+    for feature in features:
+        if feature.type == "text" and type_of(cells.columns[feature.name].cells) == "number":
+            detail = (
+                f"The model tells the values of {quote(feature.name)} apart by their spelling, but "
+                "here they are numbers, in which 3.1 and 3.10 are one. Send them as text, or "
+                f"upload with type={feature.name[:80]}:text."
+            )
+            if cells.columns[feature.name].cells.is_not_nan().any():
+                notices.append(Notice("spelling_lost", detail, feature.name))
+    return notices
 
 
 def _as_trained(feature: Feature, column: Column) -> Column:

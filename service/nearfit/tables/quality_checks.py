@@ -3,48 +3,41 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import replace
 
-import numpy as np
+import polars as pl
 
 from nearfit.tables.description import ColumnSummary
-from nearfit.tables.sources.cells import Cells, RawColumn
-from nearfit.tables.values.casting import type_of
-from nearfit.tables.values.columns import unread_text
-from nearfit.tables.values.readings import read_columns
+from nearfit.tables.values.dates import NO_VALUE, read_short_dates
 from nearfit_core.base.errors import Notice, quote
 
-_TOTAL = re.compile(r"\s*((grand |sub)?totals?|totale?|totaal|sum|summe|gesamt)\s*:?\s*", re.I)
 _DATE_NAME = re.compile(
     r"(?i:(^|[\W_])(date|datum|fecha|day|time|when)(?![a-z])|[ _](on|at)$)|Date"
 )
+_PERIOD_NAME = re.compile(r"month|period|yyyymm|^ym$", re.IGNORECASE)
+_DATES_JUDGED = 1000
 _SERIAL_DAYS = (18_264, 73_051)  # 1950 to 2100, as a spreadsheet counts.
 _STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")
 
 
-def without_totals(cells: Cells) -> Cells:
-    """Drop a last row that calls itself a total, and holds the sum of a column."""
-    last = (c.cells[-1] for c in cells.columns.values() if type_of(c.cells) == "text")
-    label = next((cell for cell in last if cell and _TOTAL.fullmatch(cell)), None)
-    if label is None or cells.n_rows < 3:
-        return cells
-    row = cells.n_rows - 1
-    texts = [unread_text(column, ()) for column in cells.columns.values()]
-    if not any(_ends_in_sum(values) for r in read_columns(texts, ()) for values in r.numbers):
-        detail = f"The last row says {quote(label)} and was kept. If it is not data, remove it."
-        return replace(cells, notices=[*cells.notices, Notice("total_row", detail, rows=(row,))])
-    columns = {
-        name: RawColumn(c.cells.head(row), c.unnamed, None if c.native is None else c.native[:row])
-        for name, c in cells.columns.items()
-    }
-    detail = f"Left out the last row, {quote(label)}, which holds the sums of the rows above it."
-    return Cells(columns, cells.read_as, [*cells.notices, Notice("total_row", detail)])
-
-
-def _ends_in_sum(values: np.ndarray) -> bool:
-    with np.errstate(all="ignore"):
-        total = np.nansum(values[:-1])
-        return bool(total != 0 and abs(values[-1] - total) <= 1e-4 * abs(total))
+def possible_dates(column: ColumnSummary, values: pl.Series) -> list[Notice]:
+    """2024-01 and 20240131 may as well be codes, so they are dates only when asked for."""
+    if column.type == "integer" and column.minimum is not None and column.maximum is not None:
+        has_name = _DATE_NAME.search(column.name) or _PERIOD_NAME.search(column.name)
+        n_digits = len(str(int(column.minimum)))
+        century = 10 ** (n_digits - 2)
+        in_range = 19 * century <= column.minimum <= column.maximum < 21 * century
+        if not (in_range and n_digits in ((6, 8, 12, 14) if has_name else (8, 14))):
+            return []
+    elif column.type != "text" or not column.levels or not re.search(r"\d", column.levels[0][0]):
+        return []
+    sample = values.drop_nulls().head(_DATES_JUDGED).cast(pl.String)
+    if (read_short_dates(sample) != NO_VALUE).mean() < 0.9:
+        return []
+    detail = (
+        f"{quote(column.name)} is read as {column.type}, but {quote(sample[0])} could be a date. "
+        f"To read it as one, set type={column.name[:80]}:date."
+    )
+    return [Notice("possible_dates", detail, column.name)]
 
 
 def serial_dates(column: ColumnSummary) -> list[Notice]:

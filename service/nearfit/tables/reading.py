@@ -8,9 +8,10 @@ import polars as pl
 from nearfit.tables.description import Table, describe
 from nearfit.tables.names import Names
 from nearfit.tables.options import ReadOptions, TableLimits
-from nearfit.tables.quality_checks import serial_dates, similar_categories, without_totals
+from nearfit.tables.quality_checks import possible_dates, serial_dates, similar_categories
 from nearfit.tables.sources import read_cells
 from nearfit.tables.sources.cells import Cells, Expected
+from nearfit.tables.totals import without_totals
 from nearfit.tables.values.columns import Typist
 from nearfit.tables.values.conventions import Conventions
 from nearfit_core.base.errors import InvalidInput, Notice, nearest_name, quote
@@ -67,10 +68,11 @@ def typed_table(cells: Cells, typist: Typist) -> Table:
     if typist.conventions.missing:
         read_as["missing"] = list(typist.conventions.missing)
     unnamed = {name for name, column in cells.columns.items() if column.unnamed}
-    description = describe(frame, read_as, unnamed, notices)
+    float32 = {name for name, column in cells.columns.items() if column.is_float32}
+    description = describe(frame, read_as, unnamed, notices, float32)
     for column, values in zip(description.columns, frame, strict=True):
         if column.name not in typist.wanted:
-            notices += serial_dates(column)
+            notices += serial_dates(column) + possible_dates(column, values)
         if column.type == "text" and not column.mixed:
             if column.has_every_level:
                 notices += similar_categories(column.name, dict(column.levels))

@@ -1,18 +1,13 @@
 """Each format's way from bytes to cells."""
 
-import struct
 from collections.abc import Callable
 from dataclasses import replace
-from zipfile import BadZipFile
-from zlib import error as ZlibError
-
-import polars as pl
-from fastexcel import FastExcelError
 
 from nearfit.tables.formats import GZIP_MAGIC, Format, check_signature, gunzip
 from nearfit.tables.options import ReadOptions, TableLimits
 from nearfit.tables.sources.arrow import read_arrow
 from nearfit.tables.sources.cells import Cells, Expected, Source, no_rows
+from nearfit.tables.sources.damage import Damage
 from nearfit.tables.sources.delimited import read_delimited
 from nearfit.tables.sources.json_text import read_json, read_json_lines
 from nearfit.tables.sources.parquet import read_parquet
@@ -27,11 +22,6 @@ _READERS: dict[Format, Callable[[Source], Cells]] = {
     "arrow": read_arrow,
     "xlsx": read_workbook,
 }
-# What the libraries, and our own walks through metadata, raise on damaged files.
-_DAMAGE = (
-    *(pl.exceptions.PolarsError, FastExcelError, BadZipFile, ZlibError, struct.error),
-    *(OSError, EOFError, ValueError, LookupError, TypeError, OverflowError, RuntimeError),
-)
 
 
 def read_cells(data: bytes, options: ReadOptions, limits: TableLimits, expected: Expected) -> Cells:
@@ -46,11 +36,7 @@ def read_cells(data: bytes, options: ReadOptions, limits: TableLimits, expected:
     check_signature(data, options.format)
     try:
         cells = _READERS[options.format](Source(data, options, limits, expected))
-    except BaseException as error:
-        # Every Rust extension has a PanicException of its own, and none is an Exception.
-        if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
-            raise
-        cause = str(error).partition("\n")[0][:200]
+    except Damage as cause:
         raise Unreadable(
             "unreadable_table",
             f"The body cannot be read as {options.format}: {cause}. Check format, and that the "

@@ -2,43 +2,65 @@
 
 import io
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
 import polars as pl
 
 from nearfit.tables.sources.cells import Cells, Source, select
+from nearfit.tables.sources.damage import Damage, blaming_the_file
 from nearfit.tables.sources.typed import typed_cells
 
 _SCHEMA, _DICTIONARY, _BATCH = 1, 2, 3
-_FILE_MAGIC = b"ARROW1\0\0"
+_TIMESTAMP = 10
+_FILE_MAGIC, _CONTINUATION = b"ARROW1\0\0", b"\xff\xff\xff\xff"
 
 
 def read_arrow(source: Source) -> Cells:
     data, is_file = source.data, source.data.startswith(_FILE_MAGIC)
-    size = _size_of_file(source) if is_file else _size_of_stream(source)
+    schema = _footer(data).child(1) if is_file else _schema_of_stream(data)
+    if not source.expected.for_model:
+        source.limits.check_columns(schema.length(1))
+    size = _size_of_file(data) if is_file else _size_of_stream(data)
     source.limits.check_size(size, "Expanded, the table")
-    source.limits.reserve(2 * size)
-    columns = (pl.read_ipc if is_file else pl.read_ipc_stream)(io.BytesIO(data)).get_columns()
+    source.limits.reserve(2 * size + 2 * len(data) * bool(zones := _zones(schema)))
+    with blaming_the_file():
+        read = pl.read_ipc if is_file else pl.read_ipc_stream
+        columns = read(io.BytesIO(_emptied(data, zones))).get_columns()
     chosen = select(source, [column.name for column in columns])
     return typed_cells(source, chosen, {index: columns[index] for index in chosen.names}, size)
+
+
+def without_zones(stream: bytes) -> bytes:
+    """Times count from midnight UTC in any zone, and polars refuses zones such as +05:30."""
+    return _emptied(stream, _zones(_schema_of_stream(stream)))
 
 
 @dataclass(frozen=True)
 class _Table:
     """A FlatBuffers table. Fields go by their number in Arrow's Message, Schema and File.fbs."""
 
-    data: memoryview
+    data: bytes
+    span: range  # Of the message that it belongs to.
     at: int
 
     @classmethod
-    def root(cls, data: memoryview) -> Self:
-        return cls(data, struct.unpack_from("<I", data)[0])
+    def root(cls, data: bytes, start: int, length: int) -> Self:
+        if start + length > len(data):
+            raise Damage("it ends inside its metadata")
+        return cls(data, range(start, start + length), start)._pointed_to(start)
+
+    def _check(self, at: int, size: int) -> None:
+        if at < self.span.start or at + size > self.span.stop:
+            raise Damage("its metadata points outside itself")
 
     def _read(self, code: str, at: int) -> int:
-        if at < 0:
-            raise ValueError("its metadata points outside itself")
+        self._check(at, struct.calcsize(code))
         return int(struct.unpack_from(code, self.data, at)[0])
+
+    def _pointed_to(self, place: int) -> Self:
+        return type(self)(self.data, self.span, place + self._read("<I", place))
 
     def _place(self, field: int) -> int:
         layout = self.at - self._read("<i", self.at)
@@ -53,69 +75,108 @@ class _Table:
         return bool(self._place(field))
 
     def child(self, field: int) -> Self:
-        place = self._place(field)
-        return type(self)(self.data, place + self._read("<I", place))
+        if not self.has(field):
+            raise Damage("a part of its metadata is missing")
+        return self._pointed_to(self._place(field))
 
     def length(self, field: int) -> int:
-        return self._read("<I", self.child(field).at) if self.has(field) else 0
+        return len(self._items(field, 1))
+
+    def _items(self, field: int, size: int) -> range:
+        """Where each item of a list or a text is."""
+        if not self.has(field):
+            return range(0)
+        at = self.child(field).at
+        self._check(at + 4, n_bytes := size * self._read("<I", at))
+        return range(at + 4, at + 4 + n_bytes, size)
+
+    def children(self, field: int) -> Iterator[Self]:
+        return map(self._pointed_to, self._items(field, 4))
 
     def structs(self, field: int, code: str) -> list[tuple[Any, ...]]:
-        start, size = self.child(field).at + 4, struct.calcsize(code) * self.length(field)
-        return list(struct.iter_unpack(code, self.data[start : start + size]))
+        items = self._items(field, struct.calcsize(code))
+        return list(struct.iter_unpack(code, self.data[items.start : items.stop]))
 
 
-def _size_of_stream(source: Source) -> int:
+def _zones(schema: _Table) -> list[int]:
+    """Where the texts are that name the columns' time zones."""
+    times = (f.child(3) for f in schema.children(1) if f.number(2, "<B") == _TIMESTAMP)
+    return [time.child(1).at for time in times if time.length(1)]
+
+
+def _emptied(data: bytes, texts: list[int]) -> bytes:
+    if not texts:
+        return data
+    changed = bytearray(data)
+    for at in texts:
+        changed[at : at + 5] = bytes(5)  # Its length, and the zero that ends it.
+    return bytes(changed)
+
+
+def _schema_of_stream(data: bytes) -> _Table:
+    if (message := _message(data, 0)) is None or message.number(1, "<B") != _SCHEMA:
+        raise Damage("it does not start with a schema")
+    return message.child(2)
+
+
+def _size_of_stream(data: bytes) -> int:
     at = total = 0
-    while at < len(source.data):
-        size, at = _message(source, at)
+    while at < len(data) and (message := _message(data, at)):
+        size, at = _expanded(message)
         total += size
     return total
 
 
-def _size_of_file(source: Source) -> int:
+def _footer(data: bytes) -> _Table:
     """A file's footer holds the schema, and says where each batch is."""
-    data, end = source.data, len(source.data) - 10
+    end = len(data) - 10
     length = int.from_bytes(data[end : end + 4], "little")
     if not data.endswith(b"ARROW1") or length > end:
-        raise ValueError("it does not end with an Arrow footer")
-    footer = _Table.root(memoryview(data)[end - length : end])
-    _check_schema(source, footer.child(1))
-    blocks = footer.structs(2, "<QQQ") + footer.structs(3, "<QQQ")
-    return sum(_message(source, at)[0] for at, _, _ in blocks)
+        raise Damage("it does not end with an Arrow footer")
+    return _Table.root(data, end - length, length)
 
 
-def _check_schema(source: Source, schema: _Table) -> None:
-    if not source.expected.for_model:
-        source.limits.check_columns(schema.length(1))
+def _size_of_file(data: bytes) -> int:
+    footer, total, end = _footer(data), 0, 0
+    for at, n_metadata, n_body in sorted(footer.structs(2, "<QI4xQ") + footer.structs(3, "<QI4xQ")):
+        if at < end or at + n_metadata + n_body > len(data) or not (message := _message(data, at)):
+            raise Damage("its batches overlap, or lie outside it")
+        size, end = _expanded(message)
+        total += size
+    return total
 
 
-def _message(source: Source, at: int) -> tuple[int, int]:
-    """What the message at `at` expands to, and where the next one starts."""
-    data, view = source.data, memoryview(source.data)
-    at += 4 * data.startswith(b"\xff\xff\xff\xff", at)
-    (length,) = struct.unpack_from("<I", data, at)
-    if not length:  # The end of the stream.
-        return 0, len(data)
-    message, at = _Table.root(view[at + 4 : at + 4 + length]), at + 4 + length
-    kind, end = message.number(1, "<B"), at + message.number(3, "<Q")
-    if end > len(data):
-        raise ValueError("it ends before its last batch does")
-    if kind == _SCHEMA:
-        _check_schema(source, message.child(2))
+def _message(data: bytes, at: int) -> _Table | None:
+    """None at the mark that ends a stream."""
+    at += 4 * data.startswith(_CONTINUATION, at)
+    if data.startswith(bytes(4), at):
+        return None
+    return _Table.root(data, at + 4, int.from_bytes(data[at : at + 4], "little"))
+
+
+def _expanded(message: _Table) -> tuple[int, int]:
+    """What a message expands to, and where the next one starts."""
+    kind, at = message.number(1, "<B"), message.span.stop
+    if (end := at + message.number(3, "<Q")) > len(message.data):
+        raise Damage("it ends before its last batch does")
     if kind not in (_DICTIONARY, _BATCH):
         return 0, end
     batch = message.child(2) if kind == _BATCH else message.child(2).child(1)
-    return _batch_size(batch, view[at:end]), end
+    return _batch_size(batch, memoryview(message.data)[at:end]), end
 
 
 def _batch_size(batch: _Table, body: memoryview) -> int:
     nodes, buffers = batch.structs(1, "<qq"), batch.structs(2, "<qq")
     if any(at < 0 or size < 0 or at + size > len(body) for at, size in buffers):
-        raise ValueError("a buffer lies outside its batch")
+        raise Damage("a buffer lies outside its batch")
     if any(not 0 <= n_nulls <= length for length, n_nulls in nodes):
-        raise ValueError("a column has an impossible length")
+        raise Damage("a column has an impossible length")
     sizes = [size for _, size in buffers]
     if batch.has(3):  # A compressed buffer starts with its full size.
-        sizes = [max(n, *struct.unpack_from("<q", body, at)) for at, n in buffers if n]
+        sizes = [
+            max(n, int.from_bytes(body[at : at + 8], "little", signed=True))
+            for at, n in buffers
+            if n
+        ]
     n_rows = batch.number(0, "<Q")
     return max(sum(sizes), 8 * sum(max(length, n_rows) for length, _ in nodes))

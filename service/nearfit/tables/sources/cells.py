@@ -40,6 +40,7 @@ class RawColumn:
     unnamed: bool = False
     # Among text, the cells that the source held as numbers: their point is a decimal point.
     native: BoolArray | None = None
+    is_float32: bool = False
 
 
 @dataclass(frozen=True)

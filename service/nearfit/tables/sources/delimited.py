@@ -7,20 +7,38 @@ import numpy as np
 import polars as pl
 
 from nearfit.tables.names import Names
-from nearfit.tables.sources import csv_scan as holds
+from nearfit.tables.sources import csv_kernel as holds
 from nearfit.tables.sources.cells import Cells, RawColumn, Source, no_rows, reading_bytes, select
-from nearfit.tables.sources.csv_scan import CsvScan, scan_csv, scan_csv_in_parts
-from nearfit.tables.sources.dialect import (
-    NO_DELIMITER,
-    aligned_as_tabs,
+from nearfit.tables.sources.csv_scan import CsvBody, CsvScan
+from nearfit.tables.sources.damage import Damage, blaming_the_file
+from nearfit.tables.sources.dialect import NO_DELIMITER, aligned_as_tabs, find_delimiter
+from nearfit.tables.sources.layout import Row, Start, find_start
+from nearfit.tables.sources.lines import (
+    SEP_LINE,
+    Head,
     as_utf8,
-    find_delimiter,
+    encoding_notices,
     head_of,
+    last_line,
     line_at,
+    line_from,
+    rows_between,
     up_to_line,
 )
-from nearfit.tables.sources.layout import Row, find_start
+from nearfit.tables.sources.surroundings import (
+    TAIL_ROWS,
+    kept_below,
+    possible_footer,
+    skipped_above,
+    starts_afresh,
+)
 from nearfit_core.base.errors import InvalidInput, Notice, count_of, quote
+
+_ROW_NAMES = Notice(
+    "row_names",
+    "The header is one cell short, so each line's first cell was taken as a row name, as R writes "
+    "it, and is column_1. If it is the last name that is missing, add it to the header.",
+)
 
 
 def read_delimited(source: Source) -> Cells:
@@ -30,9 +48,9 @@ def read_delimited(source: Source) -> Cells:
         source.limits.reserve(6 * len(text))
         text, encoding = as_utf8(text, source.options.encoding)
         source = replace(source, limits=source.limits.holding(len(text)))
-    if source.options.last_row:
+    if last_row := source.options.last_row:
         source = replace(source, limits=source.limits.holding(len(text)))
-        text = up_to_line(text, source.options.last_row)
+        text = up_to_line(text, last_row)
     head = head_of(text, source)
     if head.lines and "\0" in head.lines[0].rstrip("\0\r\n"):
         raise InvalidInput(
@@ -40,48 +58,66 @@ def read_delimited(source: Source) -> Cells:
             "The body is not text: its first line holds NUL bytes. Set format, or encoding "
             "(such as utf-16-le).",
         )
-    stated = delimiter = find_delimiter(text, head, source)
+    stated, notices = find_delimiter(text, head, source)
+    notices, delimiter = encoding_notices(encoding, source.options.encoding) + notices, stated
     if stated == " ":
         source.limits.reserve(16 * len(text))
         text, delimiter = aligned_as_tabs(text, head), "\t"
         head = head_of(text, source)
     rows = head.rows(delimiter)
     start = find_start(rows, source)
+    notices += [*start.notices, *skipped_above(rows, start)]
     below = [row for row in rows if row.line > start.row.line]
-    header = start.header
-    if start.is_header and stated in " \t" and _has_row_names(start.row, below):
-        header = ["", *header]
-    offset = head.offset(below[0].line if start.is_header else start.row.line)
-    cells = _read_body(source, text, offset, delimiter, header)
+    header, offset = start.header, head.offset((below[0] if start.is_header else start.row).line)
+    if start.is_header and _has_row_names(start.row, below, head, stated):
+        header, notices = ["", *header], [*notices, _ROW_NAMES]
+    is_first = not any(row.filled for row in rows if row.line < start.row.line)
+    if source.expected.for_model and is_first and not start.is_header:
+        offset = declared.end() if (declared := SEP_LINE.match(text)) else 0  # Empty rows too.
+    n_named = max((index + 1 for index, name in enumerate(header) if name), default=len(header))
+    source.limits.check_columns(0 if source.expected.for_model else n_named)
+    body = CsvBody(text, offset, delimiter, n_named, len(header), source.expected.for_model)
+    if (found := body.scan()).fault:
+        raise _fault(body, found, stated)
+    if not found.n_rows:
+        raise no_rows()
+    notices += _below_the_table(body, found, replace(start, row=Row(start.row.line, header)), rows)
+    cells = _read_body(source, body, found, header)
     read_as: dict[str, Any] = {"encoding": encoding, "header_row": start.header_row}
     if stated != NO_DELIMITER:
         read_as["delimiter"] = stated
-    return Cells(cells.columns, read_as | cells.read_as, [*start.notices, *cells.notices])
+    return replace(cells, read_as=read_as | cells.read_as, notices=notices + cells.notices)
 
 
-def _has_row_names(header: Row, below: list[Row]) -> bool:
-    """R writes a name before each row, and nothing above those names."""
-    rows = [row.cells for row in below if row.filled]
-    are_longer = all(len(cells) == len(header.cells) + 1 for cells in rows)
-    are_distinct = len({cells[0] for cells in rows}) == len(rows)
-    return are_longer and are_distinct and any(cells[-1] for cells in rows)
+def _has_row_names(header: Row, below: list[Row], head: Head, delimiter: str) -> bool:
+    """R writes a name before each row, and nothing above those names.
+
+    A stray comma also makes a row longer, so between marks the names must be quoted, as R's are.
+    """
+    rows = [row for row in below if row.filled]
+    are_longer = all(len(row.cells) == len(header.cells) + 1 for row in rows)
+    are_distinct = len({row.cells[0] for row in rows}) == len(rows)
+    are_quoted = all(head.lines[row.line - head.first_line][0] == '"' for row in (header, *rows))
+    are_names = are_longer and are_distinct and any(row.cells[-1] for row in rows)
+    return are_names and (are_quoted or delimiter in " \t")
 
 
-def _read_body(
-    source: Source, text: bytes, offset: int, delimiter: str, header: list[str]
-) -> Cells:
-    n_named = max((index + 1 for index, name in enumerate(header) if name), default=len(header))
-    source.limits.check_columns(0 if source.expected.for_model else n_named)
-    widths = (n_named, len(header))
-    # In a single column, a blank line is all there is of a row with a missing value.
-    keep_blank = source.expected.for_model and len(header) == 1
-    found = scan_csv_in_parts(text, offset, delimiter, widths, keep_blank)
-    if found.fault:
-        raise _fault(found, text, delimiter, n_named)
-    if not found.n_rows:
-        raise no_rows()
+def _below_the_table(body: CsvBody, found: CsvScan, start: Start, rows: list[Row]) -> list[Notice]:
+    text, delimiter = body.text, body.delimiter
+    if found.resumes:
+        row = Head(1, [line_from(text, found.resumes)], []).rows(delimiter)[0]
+        if body.width > 1 and starts_afresh(row, start, rows):
+            return [possible_footer(row, line_at(text, found.resumes))]
+    tail = rows_between(text, body.start, found.end, delimiter, TAIL_ROWS)
+    return kept_below(
+        tail, start.header, body.keep_empty, lambda row: last_line(text, found.end) + row.line
+    )
+
+
+def _read_body(source: Source, body: CsvBody, found: CsvScan, header: list[str]) -> Cells:
+    text, offset, empty_rows = body.text, body.start, np.empty(0, dtype=np.int64)
     chosen = select(source, header, set(np.flatnonzero(found.holds == 0).tolist()))
-    dtypes = _dtypes(source, found, chosen.names, delimiter)
+    dtypes = _dtypes(source, found, chosen.names, body.delimiter)
     n_text = sum(dtypes[index] == pl.String for index in chosen.names)
     peak = reading_bytes(found.n_rows, len(chosen.names), n_text, found.text_bytes)
     if found.is_strict and _is_safe_to_skip(text, offset) and found.end >= len(text):
@@ -89,29 +125,29 @@ def _read_body(
         n_skipped = text.count(b"\n", 0, offset)
     else:
         source.limits.reserve(peak + 2 * found.strict_size)
-        if found.is_strict:
-            body: Any = memoryview(text)[offset : found.end]
-        else:
-            body = np.empty(found.strict_size, dtype=np.uint8)
-            body = body[: scan_csv(text, offset, delimiter, widths, keep_blank, body).strict_size]
-        text, n_skipped = b"".join([b"\n", body]), 1
-        del body
-    series = _parse(text, n_skipped, delimiter, dtypes, sorted(chosen.names), found.n_rows)
+        rows: Any = memoryview(text)[offset : found.end]
+        if not found.is_strict:
+            rows, empty_rows = body.strict_form(found)
+        text, n_skipped = b"".join([b"\n", rows]), 1
+        del rows
+    series = _parse(text, n_skipped, body.delimiter, dtypes, sorted(chosen.names), found.n_rows)
     columns = {
         name: RawColumn(series[index], index in chosen.unnamed)
         for index, name in chosen.names.items()
     }
     notices = chosen.notices
-    if source.expected.for_model and found.n_blank_inside and not keep_blank:
-        notices = [*notices, blank_rows_notice(found.n_blank_inside)]
+    if source.expected.for_model and found.n_skipped:
+        notices = [*notices, _blank_lines_notice(found.n_skipped, body)]
     has_points = any(
         found.holds[i] & holds.FRACTION and s.dtype != pl.String for i, s in series.items()
     )
-    return Cells(columns, {"decimal": "."} if has_points else {}, notices)
+    return Cells(columns, {"decimal": "."} if has_points else {}, notices, empty_rows)
 
 
-def blank_rows_notice(count: int) -> Notice:
-    detail = f"Skipped {count_of(count, 'blank row')}; the rows below move up in the reply."
+def _blank_lines_notice(count: int, body: CsvBody) -> Notice:
+    effect = " at the end" if body.width == 1 else "; the rows below move up in the reply"
+    empty = '""' if body.width == 1 else "with its delimiters"
+    detail = f"Skipped {count_of(count, 'blank line')}{effect}. Write an empty row {empty}."
     return Notice("blank_rows_skipped", detail)
 
 
@@ -128,9 +164,10 @@ def _dtypes(
     as_text = set(Names(names.values()).match(list(source.expected.as_text))[0].values())
     could_be_groups = delimiter == ";" or bool((found.holds & holds.TEXT).any())
     dtypes: list[type[pl.DataType]] = []
-    for index, flags in enumerate(found.holds.tolist()):
+    for index, flags in enumerate((found.holds % (1 << holds.DECIMALS)).tolist()):
         is_sure = flags & holds.FRACTION and not source.expected.for_model
-        if flags & holds.TEXT or not flags or index not in names or names[index] in as_text:
+        is_text = flags & holds.TEXT or not flags or index not in names or names[index] in as_text
+        if is_text or (found.may_spell_twice(index) and not source.expected.for_model):
             dtypes.append(pl.String)
         elif flags == holds.INTEGER:
             dtypes.append(pl.Int64)
@@ -163,25 +200,31 @@ def _parse(
             columns=wanted if len(wanted) < len(dtypes) else None,
         ).get_columns()
 
-    try:
-        columns = read(dtypes)
-    except pl.exceptions.ComputeError:  # A cell such as 1e, which only has a number's letters.
-        columns = read([pl.String] * len(dtypes))
+    with blaming_the_file():
+        try:
+            columns = read(dtypes)
+        except pl.exceptions.ComputeError:  # A cell such as 1e, which only has a number's letters.
+            columns = read([pl.String] * len(dtypes))
     if len(columns[0]) != n_rows:
-        raise ValueError(f"{len(columns[0]):,} of {n_rows:,} rows could be told apart")
+        raise Damage(f"{len(columns[0]):,} of {n_rows:,} rows could be told apart")
     return dict(zip(wanted, columns, strict=True))
 
 
-def _fault(found: CsvScan, text: bytes, delimiter: str, width: int) -> InvalidInput:
-    line = line_at(text, found.fault_offset)
-    shown = quote(text[found.fault_offset :][:200].splitlines()[0].decode(errors="ignore"))
+def _fault(body: CsvBody, found: CsvScan, delimiter: str) -> InvalidInput:
+    line = line_at(body.text, found.fault_offset)
+    shown = quote(line_from(body.text, found.fault_offset))
     if found.fault == holds.UNCLOSED_QUOTE:
         detail = f"Line {line} opens a quote that is never closed: {shown}. Close it, or double it."
         return InvalidInput("unclosed_quote", detail, line=line)
-    return InvalidInput(
-        "ragged_row",
-        f"Line {line} has {count_of(found.fault_width, 'cell')} where the table has {width:,}, "
-        f"split at {quote(delimiter)}: {shown}. Mend or remove the line, quote cells that hold "
-        "the delimiter, or set delimiter or header_row.",
-        line=line,
+    detail = (
+        f"Line {line} has {count_of(found.fault_width, 'cell')} where the table has "
+        f"{body.least:,}, split at {quote(delimiter)}: {shown}. Mend the line, quote cells that "
+        "hold the delimiter, or set delimiter."
     )
+    if found.n_rows:
+        detail += f" If the table ends above it, set last_row={last_line(body.text, found.end)}."
+    elif found.fault_width == body.width + 1:
+        detail += " If lines start with row names, put a delimiter before the header's first name."
+    if found.fault_width > 1:
+        detail += f" If the table starts there, set header_row={line}."
+    return InvalidInput("ragged_row", detail, line=line)

@@ -1,129 +1,98 @@
-"""How a text file is encoded, and what separates its cells."""
+"""What separates the cells of a text file."""
 
-import csv
-import math
 import re
-from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
 
 import polars as pl
-from charset_normalizer import from_bytes
 
-from nearfit.tables.options import bad_option, is_delimiter
+from nearfit.tables.options import is_delimiter
 from nearfit.tables.sources.cells import Source
-from nearfit.tables.sources.layout import SAMPLE_ROWS, Row, is_value, usual_width
+from nearfit.tables.sources.layout import Row, is_value, usual_width
+from nearfit.tables.sources.lines import SEP_LINE, Head
 from nearfit.tables.values.dates import DATE
-from nearfit_core.base.errors import Unreadable
+from nearfit_core.base.errors import Notice, quote
 
 NO_DELIMITER = "\x1f"  # For a single column.
 # On a tie the rarer mark wins: commas turn up inside the cells of any file.
 _DELIMITERS = "\t;|,"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_LINE = re.compile(rb"[^\r\n]*+(?:\r\n|\r|\n)|[^\r\n]+")
-_SEP_LINE = re.compile(rb'"?sep=([^\r\n])"?[,;\t ]*(?=[\r\n])', re.IGNORECASE)
 _QUOTED = r'"(?:[^"]|"")*"'
-# Cells between single spaces, or between wider gaps with single spaces inside them.
-_ALIGNED_CELLS = (_QUOTED + r"|[^ \t\r]+", _QUOTED + r"|[^ \t\r]+(?: [^ \t\r]+)*")
-_SAMPLE_BYTES = 1 << 19
+_QUOTED_CELL = re.compile(r'(?<![^\s,;|])"(?:[^"]|"")*+"(?![^\s,;|])')
+_TIMESTAMP = r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{1,4} [0-9]{1,2}:[0-9]{2}"
+_ALIGNED_CELLS = (
+    _QUOTED + r"|[^ \t\r]+",
+    _QUOTED + r"|[^ \t\r]+(?: [^ \t\r]+)*",  # Between wider gaps, with single spaces inside.
+    _QUOTED + rf"|{_TIMESTAMP}[^ \t\r]*(?: [AP]M\b)?|[^ \t\r]+",
+)
+_GAP = re.compile(r"\S  +\S")
+_NUMBER_WITH_COMMAS = r"\W{0,2}(\d{1,3}(,\d{3})+(\.\d+)?|[\d.]+,\d+)\W{0,2}"
 
 
-def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, str]:
-    """The text in UTF-8 with no byte-order mark, and the encoding it came in."""
-    try:
-        if encoding is None:
-            # Tables are not prose, so the library's score of how odd a text looks is not used.
-            matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-            encoding = min((m.encoding for m in matches), key=_ENCODINGS.index, default="utf_8")
-            encoding = encoding.replace("_", "-")
-        return data.decode(encoding).removeprefix("\ufeff").encode(), encoding
-    except UnicodeError as error:
-        raise Unreadable(
-            "invalid_encoding",
-            f"The body is not text in {encoding}: {str(error)[:200]}. Set encoding, or format.",
-        ) from None
-    except (LookupError, ValueError):
-        raise bad_option("encoding", encoding, "a text encoding such as utf-8 or cp1252") from None
-
-
-@dataclass(frozen=True)
-class Head:
-    """The first lines that may belong to the table, and where each one starts in the text."""
-
-    first_line: int
-    lines: list[str]
-    offsets: list[int]
-
-    def rows(self, delimiter: str) -> list[Row]:
-        reader = csv.reader(self.lines, delimiter=delimiter, skipinitialspace=True)
-        rows, line = [], self.first_line
-        with suppress(csv.Error):  # A huge cell only ends the sample.
-            for cells in reader:
-                rows.append(Row(line, [cell.strip() for cell in cells]))
-                line = self.first_line + reader.line_num
-        return [*rows, Row(line, [])]
-
-    def offset(self, line: int) -> int:
-        return self.offsets[line - self.first_line]
-
-
-def up_to_line(text: bytes, last: int) -> bytes:
-    line = next(islice(_LINE.finditer(text), last - 1, None), None)
-    return text[: line.end()] if line else text
-
-
-def head_of(text: bytes, source: Source) -> Head:
-    given = source.options.header_row
-    start = 0
-    if isinstance(given, int):
-        first_line = given
-        for skipped in islice(_LINE.finditer(text), given - 1):
-            start = skipped.end()
-    else:
-        start = declared.end() if (declared := _SEP_LINE.match(text)) else 0
-        blank = re.compile(rb"(?:[\s,;|]*[\r\n])?").match(text, start)
-        start = blank.end() if blank else start
-        first_line = line_at(text, start)
-    lines, offsets = list[str](), [start]
-    for line in islice(_LINE.finditer(text, start), SAMPLE_ROWS):
-        # No name is near this long, so more would only be counted.
-        if len(line[0]) > _SAMPLE_BYTES:
-            source.limits.check_columns(max(map(line[0].count, b",;\t|")) // 2)
-            source.limits.reserve(40 * len(line[0]))
-        lines.append(line[0].decode())
-        offsets.append(line.end())
-        if len(lines) > 5 and line.end() - start > _SAMPLE_BYTES:
-            break
-    return Head(first_line, lines, offsets)
-
-
-def line_at(text: bytes, offset: int) -> int:
-    ends = text.count(b"\n", 0, offset) + text.count(b"\r", 0, offset)
-    return 1 + ends - text.count(b"\r\n", 0, offset)
-
-
-def find_delimiter(text: bytes, head: Head, source: Source) -> str:
+def find_delimiter(text: bytes, head: Head, source: Source) -> tuple[str, list[Notice]]:
     """The mark that gives most rows the same number of cells. A space means aligned columns."""
     if source.options.delimiter:
-        return source.options.delimiter
-    if (declared := _SEP_LINE.match(text)) and is_delimiter(mark := declared[1].decode("latin-1")):
-        return mark
+        return source.options.delimiter, []
+    if (declared := SEP_LINE.match(text)) and is_delimiter(mark := declared[1].decode("latin-1")):
+        return mark, []
     lines = [Row(0, [line.strip().strip('"')]) for line in head.lines if line.strip()]
     names = {name.casefold() for name in source.expected.names}
     if not lines or (len(names) == 1 and lines[0].count_among(names)):
-        return NO_DELIMITER
-    sample = "".join(head.lines)
-    tables = {mark: _filled(head.rows(mark)) for mark in _DELIMITERS if mark in sample}
+        return NO_DELIMITER, []
+    # A mark between quotes splits nothing, whatever stands around the quotes.
+    sample = _QUOTED_CELL.sub(lambda cell: re.sub(r"[\t;|,]", ".", cell[0]), "".join(head.lines))
+    masked = Head(1, re.findall(r"[^\r\n]+[\r\n]*", sample), [])
+    tables = {mark: _filled(masked.rows(mark)) for mark in _DELIMITERS if mark in sample}
     if "," in tables and _is_one_column_of_numbers(tables[","], lines):
         del tables[","]
     scores = {mark: _agreement(rows) for mark, rows in tables.items()}
-    best = max(scores, key=scores.__getitem__, default=None)
-    spaced = _aligned_agreement(head)[0] if best is None or scores[best] < 1 else 0
-    if spaced > (scores[best] if best else 0):
-        return " "
-    if best and scores[best]:
-        return best
-    return next((m for m, rows in tables.items() if rows and len(rows[0].cells) > 1), NO_DELIMITER)
+    if not any(scores.values()):
+        if _aligned_agreement(head)[0]:
+            return " ", []
+        first = next((m for m, rows in tables.items() if rows and len(rows[0].cells) > 1), None)
+        return (first, []) if first else (NO_DELIMITER, _one_column_notices(masked.lines))
+    best = max(scores, key=scores.__getitem__)
+    if _is_plainly_a_table(tables[best]) and scores[best] > 0.5:
+        return best, []
+    spaced, pattern = _aligned_agreement(head)
+    if spaced < scores[best]:
+        return best, []
+    chosen, other = (" ", best) if spaced > scores[best] else (best, " ")
+    # Under names that spaces split, commas inside numbers are no rival.
+    in_numbers = best == "," and all(
+        re.fullmatch(_NUMBER_WITH_COMMAS, cell)
+        for cell in re.findall(pattern, sample.replace("\n", "\r"))
+        if "," in cell
+    )
+    if scores[best] <= 0.5 or (chosen == " " and in_numbers):
+        return chosen, []
+    detail = (
+        f"The lines were split at {_name(chosen)}, but {_name(other)} would split them too. "
+        "If the columns are wrong, set delimiter."
+    )
+    return chosen, [Notice("delimiter_guessed", detail)]
+
+
+def _name(mark: str) -> str:
+    return "spaces" if mark == " " else quote(mark)
+
+
+def _is_plainly_a_table(rows: list[Row]) -> bool:
+    """Whether it has names over values, or whole timestamps, in two columns or more."""
+    width = usual_width(rows)
+    first, *below = (row for row in rows if len(row.cells) == width)
+    is_headed = first.could_be_names and len(first.filled) > 1
+    has_timestamp = any(re.fullmatch(rf"{_TIMESTAMP}\S*( [AP]M)?", cell) for cell in first.cells)
+    return has_timestamp or (is_headed and any(row.has_values for row in below))
+
+
+def _one_column_notices(lines: list[str]) -> list[Notice]:
+    """Wide gaps or a rare mark in every line, which may well separate cells."""
+    bare = [_QUOTED_CELL.sub("x", line) for line in lines if line.strip()]
+    marks = [m for m in ":^~#!" if len({line.count(m) for line in bare}) == 1 and m in bare[0]]
+    if all(map(_GAP.search, bare)):
+        marks = ["space"]
+    if not marks or len(bare) < 2 or any(is_value(line.strip()) for line in bare[1:]):
+        return []
+    detail = f"The file was read as one column. If it has more, set delimiter to {quote(marks[0])}."
+    return [Notice("delimiter_guessed", detail)]
 
 
 def aligned_as_tabs(text: bytes, head: Head) -> bytes:
@@ -149,7 +118,7 @@ def _agreement(rows: list[Row]) -> float:
 
 def _is_one_column_of_numbers(by_commas: list[Row], lines: list[Row]) -> bool:
     """One name over numbers with decimal commas or thousands marks."""
-    number = re.compile(r"\W{0,2}(\d{1,3}(,\d{3})+(\.\d+)?|[\d.]+,\d+)\W{0,2}|[^,]*")
+    number = re.compile(_NUMBER_WITH_COMMAS + "|[^,]*")
     has_one_name = bool(by_commas) and len(by_commas[0].cells) == 1
     return has_one_name and all(
         len(line.cells[0]) < 50 and number.fullmatch(line.cells[0]) for line in lines[1:]
@@ -170,7 +139,9 @@ def _aligned_agreement(head: Head) -> tuple[float, str]:
         width = usual_width(rows)
         names = [row for row in rows[:10] if not row.has_values]
         is_headed = any(max(2, width - 1) <= len(row.cells) <= width for row in names)
-        is_bare = not names and all(map(is_value, rows[0].cells[:2]))
+        # Room 12 is one cell, so a word among values needs wide gaps or more values beside it.
+        is_spread = 2 * sum(bool(_GAP.search(line)) for line in head.lines) > len(rows)
+        is_bare = not names and (is_spread or sum(map(is_value, rows[0].cells)) > 1)
         if (is_headed or is_bare) and _agreement(rows) > best[0]:
             best = (_agreement(rows), pattern)
     return best

@@ -100,7 +100,7 @@ def find_start(sample: Sequence[Row], source: Source) -> Start:
             f"If it is the header, set header_row={first.line}."
         )
         return Start(first, False, (Notice("header_guessed", detail),))
-    is_doubtful = (below and _reads_like(first, below)) or any(
+    is_doubtful = (below and (_reads_like(first, below) or _may_be_data(first, below))) or any(
         row.n_filled >= first.n_filled or row.n_filled > max(2, first.n_filled // 2)
         for row in rows[:index]
     )
@@ -118,7 +118,8 @@ def _first_of_table(rows: list[Row]) -> int:
         is_apart = index > 0 and row.line > rows[index - 1].line + 1
         # Details such as "Exported,2026-01-01" are as wide as a table of two columns.
         is_better = len(row.filled) > most_above or (is_apart and len(row.filled) == fullest <= 2)
-        if fits and is_better and row.could_be_names and _heads_values(row, rows[index + 1 :]):
+        below = rows[index + 1 :]
+        if fits and is_better and _could_head(row, below) and _heads_values(row, below):
             best = index
         if fits and not row.cells[0].startswith("# "):  # A comment's commas are not columns.
             most_above = max(most_above, len(row.filled))
@@ -133,21 +134,42 @@ def _first_of_table(rows: list[Row]) -> int:
     return wide if are_titles and not is_header and wide < len(rows) - 1 else best
 
 
-def _columns_of_values(below: list[Row]) -> list[int]:
+def _could_head(row: Row, below: list[Row]) -> bool:
+    return row.could_be_names or _are_numeric_names(row, below)
+
+
+def _may_be_data(row: Row, below: list[Row]) -> bool:
+    """Whether the rows below repeat a word of it or a code's shape, or it names no values."""
+
+    def shape(cell: str) -> str:
+        return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "0", cell))
+
+    if values := columns_of_values(below):
+        cells = [row.cells[i] for i in values if i < len(row.cells)]
+        return len(cells) > (row.cells[0] == "") and all(c.lower() in {"", *MARKERS} for c in cells)
+    columns = zip(*(other.cells[:_COLUMNS_JUDGED] for other in below), strict=False)
+    return any(
+        name in cells or (re.search(r"[\d@/]", name) and {shape(name)} == set(map(shape, cells)))
+        for name, cells in zip(row.cells, columns, strict=False)
+        if name
+    )
+
+
+def columns_of_values(below: list[Row]) -> list[int]:
     columns = zip(*(row.cells[:_COLUMNS_JUDGED] for row in below[:20]), strict=False)
     present = ([c for c in column if c and c.lower() not in MARKERS] for column in columns)
     return [i for i, cells in enumerate(present) if 2 * sum(map(is_value, cells)) > len(cells)]
 
 
 def _heads_values(row: Row, below: list[Row]) -> bool:
-    return any(row.cells[i] for i in _columns_of_values(below) if i < len(row.cells))
+    return any(row.cells[i] for i in columns_of_values(below) if i < len(row.cells))
 
 
 def _reads_like(row: Row, below: list[Row]) -> bool:
     """Whether it has values, and no word where the rows below have values."""
     if not row.has_values:
         return False
-    cells = [row.cells[i] for i in _columns_of_values(below) if i < len(row.cells)]
+    cells = [row.cells[i] for i in columns_of_values(below) if i < len(row.cells)]
     return any(cells) and all(not c or is_value(c) or c.lower() in MARKERS for c in cells)
 
 
@@ -161,6 +183,7 @@ def _are_numeric_names(row: Row, below: list[Row]) -> bool:
     if len(values) < 2:
         return False
     if all(map(is_year, values)):
-        return values == sorted(set(values)) and not any(map(is_year, below[0].cells))
+        in_order = sorted(set(values))
+        return values in (in_order, in_order[::-1]) and not any(map(is_year, below[0].cells))
     counts_up = [cell for cell in row.cells if cell] == list(map(str, range(len(values))))
     return counts_up and not all(cell.isdigit() for cell in below[0].cells)

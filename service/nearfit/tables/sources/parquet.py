@@ -1,96 +1,95 @@
-"""Parquet to cells. Its footer and page headers tell what it expands to before it does."""
+"""Parquet to cells. Its footer and page headers tell what it expands to before it does.
 
-from typing import Any
+Fields go by their number in parquet.thrift.
+"""
+
+import base64
 
 import polars as pl
 
+from nearfit.tables.sources.arrow import without_zones
 from nearfit.tables.sources.cells import Cells, Source, select
+from nearfit.tables.sources.damage import Damage, blaming_the_file
+from nearfit.tables.sources.thrift import Reader, Struct
 from nearfit.tables.sources.typed import typed_cells
 
-_TRUE, _FALSE, _BYTE, _I16, _I32, _I64, _DOUBLE, _BINARY, _LIST, _SET, _MAP, _STRUCT = range(1, 13)
+_INT96 = 3
+_MOST_PAGE_HEADER_BYTES = 1 << 20
 
 
 def read_parquet(source: Source) -> Cells:
-    size = _expanded_size(source)
-    source.limits.reserve(3 * size)
-    names = list(pl.read_parquet_schema(source.data))
+    footer = _footer(source)
+    size = _expanded_size(source, footer)
+    source.limits.reserve(3 * size + len(source.data))
+    data = _without_zones(source.data, footer)
+    # Polars reads Spark's times as nanoseconds, which end in 2262, unless it is told otherwise.
+    from_spark = {data[field.span(4)] for field in footer.children(2) if field.get(1) == _INT96}
+    with blaming_the_file():
+        schema = dict(pl.read_parquet_schema(data))
+    for name, dtype in schema.items():
+        if name.encode() in from_spark and dtype == pl.Datetime("ns"):
+            schema[name] = pl.Datetime("us")
+    names = list(schema)
     chosen = select(source, names)
-    frame = pl.read_parquet(source.data, columns=sorted(chosen.names))
-    series = {index: frame.get_column(names[index]) for index in chosen.names}
+    with blaming_the_file():
+        frame = pl.read_parquet(
+            data, columns=sorted(chosen.names), schema=schema if from_spark else None
+        )
+    series = dict(zip(sorted(chosen.names), frame.get_columns(), strict=True))
     return typed_cells(source, chosen, series, size)
 
 
-def _expanded_size(source: Source) -> int:
-    """Fields go by their number in parquet.thrift."""
+def _footer(source: Source) -> Struct:
     data = source.data
     length = int.from_bytes(data[-8:-4], "little")
     if not data.endswith(b"PAR1") or length > len(data) - 12:
-        raise ValueError("it does not end with a Parquet footer")
+        raise Damage("it does not end with a Parquet footer")
     source.limits.reserve(100 * length)
-    footer = _Thrift(data, len(data) - 8 - length).struct()
-    n_columns = footer[2][0].get(5, 0)
+    return Reader(data, len(data) - 8 - length, len(data) - 8).struct()
+
+
+def _without_zones(data: bytes, footer: Struct) -> bytes:
+    """Parquet has no zones, but Arrow keeps its own schema in the footer, in base 64."""
+    for entry in footer.children(5):
+        if data[entry.span(1)] == b"ARROW:schema":
+            span = entry.span(2)
+            with blaming_the_file():
+                schema = base64.b64decode(data[span], validate=True)
+            if (plain := without_zones(schema)) != schema:
+                view = memoryview(data)
+                return b"".join([view[: span.start], base64.b64encode(plain), view[span.stop :]])
+    return data
+
+
+def _expanded_size(source: Source, footer: Struct) -> int:
+    fields, groups = footer.children(2), footer.children(4)
+    if not fields or any(field.number(5) >= len(fields) for field in fields):
+        raise Damage("its list of columns is damaged")
+    n_columns = fields[0].number(5)
     if not source.expected.for_model:
         source.limits.check_columns(n_columns)
-    groups = footer.get(4, [])
-    n_rows = max(footer[3], sum(abs(group[3]) for group in groups))
-    total = 0
+    n_rows = max(footer.number(3), sum(group.number(3) for group in groups))
     source.limits.check_size(8 * n_rows * n_columns, "Expanded, the table")
-    for chunk in (column[3] for group in groups for column in group[1]):
-        start = min(chunk[9], chunk.get(11) or chunk[9])
-        if start < 0 or chunk[7] < 0 or start + chunk[7] > len(data):
-            raise ValueError("a column lies outside the file")
-        pages, n_bytes, n_values = _Thrift(data, start), 0, 0
-        while pages.at < start + chunk[7]:
-            page = pages.struct()
-            n_bytes += abs(page[2])
-            n_values += abs((page.get(5) or page.get(8) or {}).get(1, 0))
-            n_bytes += abs(page.get(7, {}).get(1, 0))
-            pages.at += abs(page[3])
-        total += max(n_bytes, 8 * n_values, 8 * abs(chunk[5]))
+    # A group of no rows has no data pages, and gives their place as 0.
+    chunks = [c.child(3) for group in groups if group.number(3) for c in group.children(1)]
+    if sum(chunk.number(7) for chunk in chunks) > len(source.data):
+        raise Damage("its columns overlap, or lie outside it")
+    total = 0
+    for chunk in chunks:
+        total += _chunk_size(source.data, chunk)
         source.limits.check_size(total, "Expanded, the table")
     return total
 
 
-class _Thrift:
-    """Reads Thrift's compact protocol: a struct is {field number: value}."""
-
-    def __init__(self, data: bytes, at: int) -> None:
-        self.data, self.at = data, at
-
-    def struct(self) -> dict[int, Any]:
-        fields, number = {}, 0
-        while byte := self._byte():
-            number = number + (byte >> 4) if byte >> 4 else self._value(_I16)
-            kind = byte & 15
-            fields[number] = kind == _TRUE if kind in (_TRUE, _FALSE) else self._value(kind)
-        return fields
-
-    def _byte(self) -> int:
-        self.at += 1
-        return self.data[self.at - 1]
-
-    def _unsigned(self) -> int:
-        value = 0
-        for shift in range(0, 70, 7):
-            value |= ((byte := self._byte()) & 127) << shift
-            if byte < 128:
-                return value
-        raise ValueError("its metadata holds an overlong number")
-
-    def _value(self, kind: int) -> Any:
-        if _I16 <= kind <= _I64:
-            zigzag = self._unsigned()
-            return (zigzag >> 1) ^ -(zigzag & 1)
-        if kind == _STRUCT:
-            return self.struct()
-        if kind in (_LIST, _SET):
-            byte = self._byte()
-            length = self._unsigned() if byte >> 4 == 15 else byte >> 4
-            return [self._value(byte & 15) for _ in range(length)]
-        if kind in (_DOUBLE, _BINARY):
-            length = 8 if kind == _DOUBLE else self._unsigned()
-            self.at += length
-            return None
-        if _TRUE <= kind <= _BYTE:
-            return self._byte()
-        raise ValueError("its metadata is damaged")
+def _chunk_size(data: bytes, chunk: Struct) -> int:
+    at = min(chunk.number(9), chunk.number(11) or chunk.number(9))
+    if (end := at + chunk.number(7)) > len(data):
+        raise Damage("a column lies outside the file")
+    n_bytes = n_values = 0
+    while at < end:
+        reader = Reader(data, at, at + _MOST_PAGE_HEADER_BYTES)
+        page = reader.struct()
+        n_bytes += page.number(2) + 8 * page.child(7).number(1)
+        n_values += page.child(5).number(1) + page.child(8).number(1)
+        at = reader.at + page.number(3)
+    return max(n_bytes, 8 * n_values, 8 * chunk.number(5))

@@ -1,14 +1,24 @@
 """Parquet's and Arrow's many types, as our five."""
 
+import re
+
 import polars as pl
 
 from nearfit.tables.sources.cells import Cells, RawColumn, Selection, Source, reading_bytes
+from nearfit.tables.sources.periods import period_starts
 from nearfit_core.base.errors import InvalidInput, quote
 
 _DAY = 86_400
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896  # The years 1 to 9999.
 _TICKS_A_DAY = {"ms": _DAY * 10**3, "us": _DAY * 10**6, "ns": _DAY * 10**9}
 _TEXT_TYPES = (pl.String, pl.Binary, pl.Categorical, pl.Enum)
+# UTF-8 as RFC 3629 defines it, less the control characters. NULs may pad a text of fixed width.
+_HEX_OF_TEXT = (
+    "^(?:0[9ad]|[2-7].|(?:c[2-9a-f]|d.)N|(?:e0[ab].|ed[89].|e[1-9a-cef]N)N"
+    "|(?:f0[9ab].|f[1-3]N|f48.)NN)*(?:00){0,15}$"
+).replace("N", "[89ab].")
+# What pandas and Dask call an index that has no name.
+_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
 def typed_cells(
@@ -22,7 +32,11 @@ def typed_cells(
     n_rows = len(next(iter(series.values()), ()))
     source.limits.reserve(held + reading_bytes(n_rows, len(series), len(texts), text_bytes))
     columns = {
-        name: RawColumn(simplified(name, series[index]), index in chosen.unnamed)
+        name: RawColumn(
+            simplified(name, series[index]),
+            unnamed=index in chosen.unnamed or bool(_INDEX.fullmatch(name)),
+            is_float32=series[index].dtype == pl.Float32,
+        )
         for index, name in chosen.names.items()
     }
     return Cells(columns, {}, chosen.notices)
@@ -41,7 +55,12 @@ def simplified(name: str, column: pl.Series) -> pl.Series:
     if isinstance(dtype, pl.Float64 | pl.Int64 | pl.Boolean | pl.String):
         return column
     if isinstance(dtype, pl.BaseExtension):
-        return simplified(name, column.ext.storage())
+        stored = column.ext.storage()
+        if dtype.ext_name() == "pandas.period":
+            stored = period_starts(name, stored, dtype.ext_metadata() or "")
+        return simplified(name, stored)
+    if isinstance(dtype, pl.Binary):
+        return _bytes_as_text(column)
     if dtype.is_float():
         # By way of its shortest digits, so that 0.1 in 32 bits is 0.1, as in the CSV.
         return column.cast(pl.String).cast(pl.Float64)
@@ -62,6 +81,16 @@ def simplified(name: str, column: pl.Series) -> pl.Series:
             column=name,
         )
     return column.cast(pl.String)
+
+
+def _bytes_as_text(column: pl.Series) -> pl.Series:
+    """Some programs store text as bytes. Other bytes are spelled in hex, and 16 as a UUID."""
+    digits = column.bin.encode("hex")
+    if digits.str.contains(_HEX_OF_TEXT).all():
+        return column.cast(pl.String)
+    if (column.bin.size() == 16).all():
+        return digits.str.replace(r"(.{8})(.{4})(.{4})(.{4})", "${1}-${2}-${3}-${4}-")
+    return digits
 
 
 def _moments(name: str, column: pl.Series) -> pl.Series:

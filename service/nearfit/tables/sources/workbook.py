@@ -1,57 +1,88 @@
 """A sheet of an xlsx workbook to cells, which are then read as a text file's would be."""
 
-from typing import Literal
-
 import fastexcel
 import numpy as np
-import polars as pl
 
 from nearfit.tables.names import find_column
 from nearfit.tables.options import bad_option
 from nearfit.tables.sources.cells import Cells, RawColumn, Source, no_rows, select
-from nearfit.tables.sources.delimited import blank_rows_notice
-from nearfit.tables.sources.layout import SAMPLE_ROWS, Row, find_start
-from nearfit.tables.sources.workbook_size import measure
-from nearfit_core.base.arrays import BoolArray
-from nearfit_core.base.errors import Notice, quote, quote_all
+from nearfit.tables.sources.damage import blaming_the_file
+from nearfit.tables.sources.layout import SAMPLE_ROWS, Row, Start, find_start
+from nearfit.tables.sources.sheet_grid import Grid
+from nearfit.tables.sources.sheet_xml import SheetXml
+from nearfit.tables.sources.surroundings import (
+    TAIL_ROWS,
+    kept_below,
+    possible_footer,
+    skipped_above,
+    starts_afresh,
+)
+from nearfit.tables.sources.workbook_size import inflate, measure
+from nearfit_core.base.arrays import IntArray
+from nearfit_core.base.errors import Notice, count_of, quote, quote_all
 
 
 def read_workbook(source: Source) -> Cells:
-    size = measure(source.data, source.limits)
-    source.limits.reserve(400 * size.n_cells + 3 * size.n_bytes)
-    book = fastexcel.read_excel(source.data)
+    parts, for_model = inflate(source.data, source.limits), source.expected.for_model
+    size = measure(parts, source.limits)
+    source.limits.reserve(450 * size.n_cells + 4 * size.n_bytes)
+    with blaming_the_file():
+        book = fastexcel.read_excel(source.data)
     sheet, notices = _choose_sheet(book, source)
-    text, native, filled = _load(book, sheet)
-    width, height = filled.shape
-    columns = [text.slice(index * height, height) for index in range(width)]
-
-    given = source.options.header_row
-    lines = np.flatnonzero(filled[:, : source.options.last_row].any(axis=0))
-    sampled = lines[lines >= (given - 1 if isinstance(given, int) else 0)][:SAMPLE_ROWS]
-    places = sampled[:, None] + height * np.arange(width)
-    cells = text.gather(places.ravel()).fill_null("").to_list()
-    rows = [Row(int(at) + 1, cells[i * width : (i + 1) * width]) for i, at in enumerate(sampled)]
-    start = find_start(rows, source)
-
-    body = lines[lines >= start.row.line - (not start.is_header)]
-    if not len(body):
-        raise no_rows()
-    if source.expected.for_model and (n_blank := body[-1] + 1 - body[0] - len(body)):
-        if width == 1:
-            body = np.arange(body[0], body[-1] + 1)
-        else:
-            notices.append(blank_rows_notice(int(n_blank)))
+    xml = SheetXml.of(parts, book.sheet_names.index(sheet))
+    grid = Grid.load(book, sheet, xml)
     if size.errors:
         detail = f"The workbook has cells with {quote_all(size.errors)}; they read as missing."
         notices.append(Notice("error_cells", detail))
-    chosen = select(source, start.header, set(np.flatnonzero(~filled[:, body].any(axis=1))))
-    kept = pl.Series(body)
-    raw = {
-        name: RawColumn(columns[index][kept], index in chosen.unnamed, native[index, body])
-        for index, name in chosen.names.items()
-    }
+    if len(uncomputed := xml.uncomputed()):
+        detail = (
+            f"The sheet has {count_of(len(uncomputed), 'formula')} with no saved result, first in "
+            f"{uncomputed[0][:20]}; they read as missing or 0. Open the workbook in a spreadsheet "
+            "and save it again."
+        )
+        notices.append(Notice("uncomputed_formulas", detail))
+
+    given = source.options.header_row
+    lines = np.flatnonzero(grid.is_filled[:, : source.options.last_row].any(axis=0))
+    rows = grid.rows(lines[lines >= (given - 1 if isinstance(given, int) else 0)][:SAMPLE_ROWS])
+    start = find_start(rows, source)
+    top = start.row.line - (not start.is_header)
+    if not len(filled := lines[lines >= top]):
+        raise no_rows()
+    notices += [*start.notices, *skipped_above(rows, start)]
+    notices += _below_the_table(grid, filled, start, rows, for_model)
+    body = np.arange(top, filled[-1] + 1) if for_model else filled
+
+    first, last = xml.merges()
+    inside = (first[1] >= top) & (first[1] <= filled[-1])
+    origins = grid.origins(first[:, inside], last[:, inside])[:, body]
+    if n_merges := int(((last[1] >= start.row.line - 1) & (first[1] <= filled[-1])).sum()):
+        detail = (
+            f"The table has {count_of(n_merges, 'merged range')}. Each gives its value to all its "
+            "rows of data, in its first column only. If that is wrong, unmerge the cells."
+        )
+        notices.append(Notice("merged_cells", detail))
+    empty = np.flatnonzero(~grid.is_filled[:, body].any(axis=1))
+    chosen, columns = select(source, start.header, set(empty)), {}
+    for index, name in chosen.names.items():
+        text = grid.text.gather(index * grid.is_filled.shape[1] + origins[index])
+        is_number = grid.is_number[index, origins[index]]
+        columns[name] = RawColumn(text, index in chosen.unnamed, is_number)
+        if grid.is_duration[index, body].any():
+            detail = f"{quote(name)} holds durations, which are read as numbers of seconds."
+            notices.append(Notice("duration_as_seconds", detail, name))
     read_as = {"sheet": sheet, "header_row": start.header_row}
-    return Cells(raw, read_as, [*notices, *start.notices, *chosen.notices])
+    return Cells(columns, read_as, notices + chosen.notices, np.flatnonzero(~np.isin(body, filled)))
+
+
+def _below_the_table(
+    grid: Grid, lines: IntArray, start: Start, rows: list[Row], for_model: bool
+) -> list[Notice]:
+    after_gaps = lines[1:][np.diff(lines) > 1]
+    for row in grid.rows(after_gaps[~grid.is_number[:, after_gaps].any(axis=0)][:1]):
+        if len(row.cells) > 1 and starts_afresh(row, start, rows):
+            return [possible_footer(row, row.line)]
+    return kept_below(grid.rows(lines[-TAIL_ROWS:]), start.header, for_model, lambda row: row.line)
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> tuple[str, list[Notice]]:
@@ -67,7 +98,8 @@ def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> tuple[str, lis
         return names[0], []
     shapes = {}
     for name in names:
-        sheet = book.load_sheet(name, header_row=None, dtypes="string")
+        with blaming_the_file():
+            sheet = book.load_sheet(name, header_row=None, dtypes="string")
         if sheet.visible == "visible" and sheet.height > 1:
             shapes[name] = (sheet.width, sheet.width * sheet.height)
     tables = {name: size for name, (width, size) in shapes.items() if width > 1}
@@ -80,37 +112,3 @@ def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> tuple[str, lis
         return chosen, []
     detail = f"Read the sheet {quote(chosen)}, not {quote_all(others)}. Set sheet to choose."
     return chosen, [Notice("other_sheets", detail)]
-
-
-def _load(book: fastexcel.ExcelReader, sheet: str) -> tuple[pl.Series, BoolArray, BoolArray]:
-    """Every cell's text, column after column, and [columns, rows] masks of numbers and of cells.
-
-    The reader gives a column one type. As text it rounds numbers to nine decimals, as floats it
-    also parses text, and as booleans it gives exactly the cells that are numbers or booleans.
-    """
-
-    def load(dtype: Literal["string", "float", "boolean"]) -> pl.DataFrame:
-        return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
-
-    grid = load("string")
-    if grid.is_empty():
-        raise no_rows()
-    text, number = pl.col("text"), pl.col("number")
-    is_number = pl.col("truth").is_not_null() & ~text.is_in(["true", "false"])
-    exact = number.cast(pl.String).str.strip_suffix(".0")
-    # A time of day comes as a moment of the day before the calendar starts.
-    plain = text.str.strip_chars().str.replace(
-        r"^(\d{4}-\d\d-\d\d) 00:00:00$|^1899-12-31 (\d\d:[\d:.]+)$", "${1}${2}"
-    )
-    views = {"text": grid, "number": load("float"), "truth": load("boolean")}
-    stacked = pl.DataFrame({name: pl.concat(view.get_columns()) for name, view in views.items()})
-    cells = stacked.select(
-        text=pl.when(is_number).then(exact).otherwise(plain), native=is_number.fill_null(False)
-    )
-    filled = (cells["text"] != "").fill_null(False)
-    shape = (grid.width, grid.height)
-    return (
-        cells["text"],
-        cells["native"].to_numpy().reshape(shape),
-        filled.to_numpy().reshape(shape),
-    )

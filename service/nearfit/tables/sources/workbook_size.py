@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from nearfit.tables.options import TableLimits
+from nearfit.tables.sources.damage import Damage, blaming_the_file
 
 _TAG = r"<(?:\w+:)?"
 _ROW_OR_CELL = _TAG + r"(?:row\b[^>]*>|c\b[^>]*>(?:\s*<(?:\w+:)?v>\s*[0-9]+)?)"
@@ -20,8 +21,7 @@ class Expansion:
     errors: list[str]  # Such as #DIV/0!, which the reader gives as empty cells.
 
 
-def measure(data: bytes, limits: TableLimits) -> Expansion:
-    parts = _inflate(data, limits)
+def measure(parts: dict[str, pl.Series], limits: TableLimits) -> Expansion:
     shared = pl.concat(
         [parts[name] for name in parts if "sharedstrings" in name.lower()] or [pl.Series([""])]
     )
@@ -41,20 +41,22 @@ def measure(data: bytes, limits: TableLimits) -> Expansion:
     return Expansion(n_cells, n_bytes, sorted({error[2:-1] for error in errors}))
 
 
-def _inflate(data: bytes, limits: TableLimits) -> dict[str, pl.Series]:
+def inflate(data: bytes, limits: TableLimits) -> dict[str, pl.Series]:
     """The XML parts, each as one string."""
     parts = {}
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+    with blaming_the_file():
+        archive = zipfile.ZipFile(io.BytesIO(data))
+    with archive:
         size = sum(member.file_size for member in archive.infolist())
         limits.check_size(size, "Unzipped, the workbook")
         limits.reserve(8 * size)
         for member in archive.infolist():
             stated = member.file_size
             member.file_size += 1  # Or zipfile would stop quietly at a size that is untrue.
-            with archive.open(member) as part:
+            with blaming_the_file(), archive.open(member) as part:
                 content = part.read(stated + 1)
             if len(content) != stated:
-                raise ValueError("a part of it is not the size it states")
+                raise Damage("a part of it is not the size it states")
             if b"<" in content[:1000] and not member.filename.startswith("xl/media/"):
                 parts[member.filename] = pl.Series([content.decode(errors="replace")])
     return parts

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from nearfit.tables.values.dates import NO_VALUE, iso_text
+from nearfit.tables.values.dates import NO_VALUE, iso_text, read_short_dates
 from nearfit.tables.values.readings import Kind, Readings
 from nearfit_core.base.arrays import AnyArray, BoolArray, IntArray
 from nearfit_core.design.frame import ColumnType
@@ -81,8 +81,10 @@ def fits(values: pl.Series, wanted: ColumnType) -> bool:
     return is_right and actual != "text" and not has_infinity(values)
 
 
-def cast_readings(readings: Readings, wanted: ColumnType, choice: int | AnyArray = 0) -> Cast:
-    """`choice` picks the convention, for all cells or for each."""
+def cast_readings(
+    readings: Readings, wanted: ColumnType, choice: int | AnyArray = 0, short_dates: bool = True
+) -> Cast:
+    """`choice` picks the convention, for all cells or for each. `short_dates` admits 2024-01."""
     if wanted == "text":
         return Cast(readings.text, _NO_ROWS)
 
@@ -96,10 +98,10 @@ def cast_readings(readings: Readings, wanted: ColumnType, choice: int | AnyArray
     numbers, wholes = chosen(readings.numbers), chosen(readings.wholes)
     is_read = ~np.isnan(numbers)
     if wanted == "date":
-        values, is_read = (
-            wholes,
-            readings.among(Kind.DATE, Kind.EITHER_FIRST) & (wholes != NO_VALUE),
-        )
+        values = np.where(readings.among(Kind.DATE, Kind.EITHER_FIRST), wholes, NO_VALUE)
+        if short_dates and len(rows := np.flatnonzero(readings.among(Kind.WORD, Kind.NUMBER))):
+            values[rows] = read_short_dates(readings.text.gather(rows))
+        is_read = values != NO_VALUE
     elif wanted == "boolean":
         is_read = readings.among(Kind.BOOLEAN) | (numbers == 0) | (numbers == 1)
         values = (wholes == 1) | (numbers == 1)

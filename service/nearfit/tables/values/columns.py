@@ -92,7 +92,7 @@ class Typist:
         if (is_free and kind == "number") or name in self.widening:
             has_numbers = readings.count(*_FAMILIES["number"]) > 0 or not is_free
             kind = "integer" if has_numbers and are_integers(readings, choice) else "number"
-        cast = cast_readings(readings, kind, choice)
+        cast = cast_readings(readings, kind, choice, short_dates=not is_free)
         strays = cast.strays
         if kind in ("number", "integer") and readings.notes.any():
             strays = np.union1d(strays, _in_other_units(readings))
@@ -105,6 +105,8 @@ class Typist:
                 raise _mismatch(name, readings, kind, strays)
             return self._mixed(name, readings, kind, strays)
         self._remark(name, readings, kind, choice)
+        if is_free and kind == "number":
+            self.notices += _spelled_twice(name, readings.text, cast.values)
         return without_missing(cast.values, self.conventions.missing)
 
     def _choose(self, name: str, readings: Readings, kind: ColumnType) -> int:
@@ -176,6 +178,22 @@ def _likely_type(readings: Readings) -> ColumnType:
     n_present = readings.count(Kind.WORD, Kind.EITHER_FIRST)
     likely = (kind for kind, span in _FAMILIES.items() if 2 * readings.count(*span) >= n_present)
     return next(likely, "text")
+
+
+def _spelled_twice(name: str, text: pl.Series, values: pl.Series) -> list[Notice]:
+    """3.1 and 3.10 are one number, but two versions."""
+    if not text.str.contains(r"[.,][0-9]*0$").any():
+        return []
+    cells = pl.DataFrame({"text": text, "value": values}).drop_nulls().unique("text")
+    stem = pl.col("text").str.strip_chars_end("0.,")
+    twins = cells.filter(pl.len().over(stem, "value") > 1).sort("value", "text")["text"]
+    if twins.is_empty():
+        return []
+    detail = (
+        f"{quote(name)} is read as numbers, so {quote(twins[0])} and {quote(twins[1])} are one "
+        f"value. If their spelling matters, as in a version, upload with type={name[:80]}:text."
+    )
+    return [Notice("spelling_lost", detail, name)]
 
 
 def _in_other_units(readings: Readings) -> IntArray:

@@ -23,6 +23,31 @@ DATE = (
     r" ?(?:(?<half>[ap])\.?m\.?)? ?(?:Z|UTC|GMT)?"
     r"(?:(?<sign>[-+])(?<zone_hour>\d\d):?(?<zone_minute>\d\d)?)?)?$"
 )
+_YEAR, _MONTH = "((?:1[5-9]|2[0-9])[0-9][0-9])", "(0[1-9]|1[0-2])"
+# Each form, and how to write it in full. A month or a quarter is its first day.
+_SHORT_DATES = {
+    rf"{_YEAR}[-/M]?{_MONTH}": "${1}-${2}-01",
+    rf"{_YEAR}[/M]([1-9])": "${1}-${2}-01",
+    rf"(0?[1-9]|1[0-2])[-/]{_YEAR}": "${2}-${1}-01",
+    rf"([a-z]{{3,9}})\.?[- ]{_YEAR}": "${2}-${1}-01",
+    rf"{_YEAR}[- ]([a-z]{{3,9}})": "${1}-${2}-01",
+    **{rf"{_YEAR}[- ]?Q{q}": f"${{1}}-{3 * q - 2}-01" for q in (1, 2, 3, 4)},
+    **{rf"Q{q}[- /]?{_YEAR}": f"${{1}}-{3 * q - 2}-01" for q in (1, 2, 3, 4)},
+    rf"([0-9]{{4}}){_MONTH}([0-9][0-9])": "${1}-${2}-${3}",
+    rf"{_YEAR}{_MONTH}(\d\d)[T ]?(\d\d):?(\d\d)Z?": "${1}-${2}-${3} ${4}:${5}",
+    rf"{_YEAR}{_MONTH}(\d\d)[T ]?(\d\d):?(\d\d):?(\d\d)Z?": "${1}-${2}-${3} ${4}:${5}:${6}",
+}
+
+
+def read_short_dates(text: pl.Series) -> IntArray:
+    """Forms such as 2024-01, 2024Q1 and 20240131, or NO_VALUE. Full dates are not among them."""
+    distinct = text.fill_null("").unique()
+    full = pl.first()
+    for form, spelled in _SHORT_DATES.items():
+        full = full.str.replace(f"(?i)^{form}$", spelled)
+    written = distinct.to_frame().select(full).to_series()
+    moments = np.where((written != distinct).to_numpy(), read_dates(written)[0][0], NO_VALUE)
+    return np.asarray(moments[text.fill_null("").cast(pl.Enum(distinct)).to_physical().to_numpy()])
 
 
 def read_dates(text: pl.Series) -> tuple[IntArray, BoolArray]:

@@ -1,0 +1,89 @@
+"""What a sheet's XML says and its reader does not pass on: merges, durations and formulas."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from nearfit_core.base.arrays import IntArray
+
+_TAG, _END = r"<(?:\w+:)?", r"</(?:\w+:)?"
+_FORMULA = rf"{_TAG}c\s[^>]*>\s*{_TAG}f\b(?:[^>]*/>|[^>]*>[^<]*{_END}f>)\s*"
+_ELAPSED_TIME = re.compile(r"\[(h+|m+|s+)\]", re.IGNORECASE)
+_BUILT_IN_ELAPSED_TIME = "46"
+
+
+@dataclass(frozen=True)
+class SheetXml:
+    """Places are [2, n] arrays of columns and rows, counted from 0."""
+
+    sheet: pl.Series
+    book: pl.Series
+    styles: pl.Series
+
+    @classmethod
+    def of(cls, parts: dict[str, pl.Series], index: int) -> Self:
+        by_name = {name.lower().rpartition("/")[2]: xml for name, xml in parts.items()}
+
+        def part(name: str) -> pl.Series:
+            return by_name.get(name.lower().rpartition("/")[2], pl.Series([""]))
+
+        book, links = part("workbook.xml"), _tags(part("workbook.xml.rels"), "Relationship")
+        targets = dict(zip(_attribute(links, "Id"), _attribute(links, "Target"), strict=True))
+        ids = _attribute(_tags(book, "sheet"), r"\w+:id")
+        target = targets.get(ids[index]) if index < len(ids) else None
+        return cls(part(target or ""), book, part("styles.xml"))
+
+    @property
+    def first_day(self) -> str:
+        """The day on which the reader puts a time of day."""
+        return "1904-01-01" if _is_set(self.book, "date1904") else "1899-12-31"
+
+    def merges(self) -> tuple[IntArray, IntArray]:
+        """The first and the last cell of each."""
+        spans = _attribute(_tags(self.sheet, "mergeCell"), "ref").str.split_exact(":", 1)
+        corners = spans.struct.unnest().drop_nulls()
+        return _places(corners.to_series(0)), _places(corners.to_series(1))
+
+    def durations(self) -> IntArray:
+        """The cells with a format such as [h]:mm."""
+        formats = _tags(self.styles, "numFmt")
+        codes = zip(_attribute(formats, "numFmtId"), _attribute(formats, "formatCode"), strict=True)
+        elapsed = [key for key, code in codes if _ELAPSED_TIME.search(code or "")]
+        styles = _tags(self.styles.str.extract(rf"(?s){_TAG}cellXfs\b(.*){_END}cellXfs>"), "xf")
+        wanted = _attribute(styles, "numFmtId").is_in([_BUILT_IN_ELAPSED_TIME, *elapsed]).arg_true()
+        cells = _tags(self.sheet if len(wanted) else pl.Series([""]), "c")
+        cells = cells.filter(_attribute(cells, "s").is_in(wanted.cast(pl.String).to_list()))
+        return _places(_attribute(cells, "r").drop_nulls())
+
+    def uncomputed(self) -> pl.Series:
+        """The names of the cells whose formula no spreadsheet has computed."""
+        cells = self.sheet.str.extract_all(rf"{_FORMULA}(?:{_TAG}v\b[^>]*>[^<]*)?")[0]
+        values = cells.str.extract(rf"{_TAG}v\b[^>]*>\s*([^<]*)$").fill_null("")
+        # Some libraries write 0 for every result, and ask for a computation on opening.
+        if not (_is_set(self.book, "fullCalcOnLoad") and values.is_in(["0", ""]).all()):
+            cells = cells.filter((values == "") & _attribute(cells, "t").ne_missing("str"))
+        return _attribute(cells, "r").fill_null("?")
+
+
+def _tags(xml: pl.Series, name: str) -> pl.Series:
+    tags: pl.Series = xml.fill_null("").str.extract_all(rf"{_TAG}{name}\b[^>]*>")[0]
+    return tags
+
+
+def _attribute(tags: pl.Series, name: str) -> pl.Series:
+    return tags.str.extract(rf"""^[^>]*?\s{name}\s*=\s*["']([^"']*)""")
+
+
+def _is_set(xml: pl.Series, name: str) -> bool:
+    return bool(xml.str.contains(rf"""\s{name}\s*=\s*["'](1|true)""")[0])
+
+
+def _places(names: pl.Series) -> IntArray:
+    """B3 is column 1 and row 2. What is no name is -1 and -1."""
+    letters = names.str.extract(r"^\$?([A-Z]{1,3})").fill_null("").str.pad_start(3, "@")
+    digits = np.frombuffer("".join(letters).encode(), np.uint8).reshape(-1, 3) - np.int64(ord("@"))
+    rows = names.str.extract(r"([0-9]{1,9})$").cast(pl.Int64).fill_null(0).to_numpy()
+    return np.array([digits @ [26 * 26, 26, 1], rows], dtype=np.int64) - 1
