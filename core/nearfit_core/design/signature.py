@@ -1,6 +1,7 @@
 """What a model takes and gives, as learnt from its training rows."""
 
 import sys
+import unicodedata
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -20,6 +21,11 @@ UNSEEN = -1.0
 LEVEL_COPIES, LEVEL_BYTES = 2, 162
 
 
+def _tidy(text: str) -> str:
+    """As a table's cells are read: trimmed, with accents composed."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
 class Levels:
     """Finds a label among known ones: `3`, `3.0` and `"3"` are one."""
 
@@ -33,7 +39,7 @@ class Levels:
 
     def find(self, label: Label) -> int | None:
         if (text := label_text(label)) not in self.exact:
-            text = text.strip()
+            text = _tidy(text)
         if text not in self.exact and self._are_numbers:
             with suppress(ValueError):
                 text = label_text(float(text))
@@ -41,7 +47,7 @@ class Levels:
 
     def find_by_case(self, label: Label) -> int | None:
         """The only level that differs from `label` by case alone."""
-        return self._folded.get(label_text(label).strip().casefold())
+        return self._folded.get(_tidy(label_text(label)).casefold())
 
 
 @dataclass(frozen=True)

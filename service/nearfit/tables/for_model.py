@@ -28,14 +28,21 @@ def read_for_model(
     limits: TableLimits,
     features: Sequence[Feature],
     read_as: Mapping[str, Any],
-) -> tuple[Frame, list[Notice]]:
-    options = options.checked()
-    as_text = [feature.name for feature in features if feature.type == "text"]
-    expected = Expected([f.name for f in features], as_text, True, read_as.get("decimal"))
+    keep: Sequence[str] = (),
+    optional: Sequence[Feature] = (),
+) -> tuple[Frame, list[Notice], dict[str, pl.Series]]:
+    """The frame has the `optional` features that the table has. Columns to `keep` come as sent."""
+    options, known = options.checked(), Names(f.name for f in (*features, *optional))
+    kept = {name: found[0] if (found := known.find(name)) else name for name in keep}
+    names = list(dict.fromkeys([*(feature.name for feature in features), *kept.values()]))
+    as_text = [*(feature.name for feature in features if feature.type == "text"), *kept.values()]
+    spare = [feature.name for feature in optional if feature.name not in names]
+    expected = Expected(names, as_text, True, read_as.get("decimal"), spare)
     cells = read_cells(data, options, limits, expected)
-    columns = model_columns(cells, options, features, read_as)
-    notices = cells.notices + _lost_spellings(cells, features)
-    return Frame(columns, empty_rows=cells.empty_rows), notices
+    features = [*features, *(feature for feature in optional if feature.name in cells.columns)]
+    frame = Frame(model_columns(cells, options, features, read_as), empty_rows=cells.empty_rows)
+    as_sent = {name: cells.columns[key].as_sent().alias(name) for name, key in kept.items()}
+    return frame, cells.notices + _lost_spellings(cells, features), as_sent
 
 
 def dataset_for_model(

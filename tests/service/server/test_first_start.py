@@ -1,6 +1,5 @@
 """A server whose kernels have never been compiled."""
 
-
 from tests.data import HOMES
 from tests.servers import server
 

@@ -99,9 +99,10 @@ class _Table:
 
 
 def _zones(schema: _Table) -> list[int]:
-    """Where the texts are that name the columns' time zones."""
+    """Where the texts are that give a column's time zone as an offset."""
     times = (f.child(3) for f in schema.children(1) if f.number(2, "<B") == _TIMESTAMP)
-    return [time.child(1).at for time in times if time.length(1)]
+    texts = (time.child(1).at for time in times if time.length(1))
+    return [at for at in texts if schema.data[at + 4] in b"+-"]
 
 
 def _emptied(data: bytes, texts: list[int]) -> bytes:

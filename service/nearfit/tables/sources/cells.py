@@ -22,6 +22,7 @@ class Expected:
     # Only `names` are wanted, and each row sent is owed an answer.
     for_model: bool = False
     decimal: str | None = None  # Of the dataset that these rows follow.
+    optional: Sequence[str] = ()  # Also wanted for the model, if the table has them.
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,10 @@ class RawColumn:
     # Among text, the cells that the source held as numbers: their point is a decimal point.
     native: BoolArray | None = None
     is_float32: bool = False
+    sent: pl.Series | None = None  # In the source's own type, if `cells` had to leave it.
+
+    def as_sent(self) -> pl.Series:
+        return self.cells if self.sent is None else self.sent
 
 
 @dataclass(frozen=True)
@@ -91,7 +96,10 @@ def select(source: Source, header: Sequence[str], empty: Collection[int] = ()) -
         detail = f"The header repeats {name[:80]!r}; the first such column was used."
         notices.append(Notice("duplicate_column", detail, name))
     chosen = {positions[name]: owner for name, owner in zip(sent, expected.names, strict=True)}
-    return Selection(chosen, unnamed, notices)
+    spare = Names(name for name in kept.values() if positions[name] not in chosen)
+    found, matched = spare.match(expected.optional)
+    chosen |= {positions[name]: owner for owner, name in found.items()}
+    return Selection(chosen, unnamed, notices + matched)
 
 
 def no_rows() -> InvalidInput:

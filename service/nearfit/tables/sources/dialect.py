@@ -22,7 +22,7 @@ _ALIGNED_CELLS = (
     _QUOTED + r"|[^ \t\r]+(?: [^ \t\r]+)*",  # Between wider gaps, with single spaces inside.
     _QUOTED + rf"|{_TIMESTAMP}[^ \t\r]*(?: [AP]M\b)?|[^ \t\r]+",
 )
-_GAP = re.compile(r"\S  +\S")
+_GAP = re.compile(r"\S(  +| *\t\s*)\S")
 _NUMBER_WITH_COMMAS = r"\W{0,2}(\d{1,3}(,\d{3})+(\.\d+)?|[\d.]+,\d+)\W{0,2}"
 
 
@@ -132,7 +132,10 @@ def _aligned_agreement(head: Head) -> tuple[float, str]:
     are_dates = lines.str.strip_chars().str.contains(DATE) & lines.str.contains("[A-Za-z:]")
     if not any(" " in line for line in head.lines) or 2 * are_dates.sum() >= len(lines):
         return best
+    n_gapped = sum(bool(_GAP.search(line)) for line in head.lines)
     for pattern in _ALIGNED_CELLS:
+        if pattern == _ALIGNED_CELLS[1] and not n_gapped:
+            continue
         rows = _filled(Head(1, _tabbed(lines, pattern).to_list(), []).rows("\t"))
         if len(rows) < 2 or not any(row.has_values for row in rows):
             continue
@@ -140,7 +143,7 @@ def _aligned_agreement(head: Head) -> tuple[float, str]:
         names = [row for row in rows[:10] if not row.has_values]
         is_headed = any(max(2, width - 1) <= len(row.cells) <= width for row in names)
         # Room 12 is one cell, so a word among values needs wide gaps or more values beside it.
-        is_spread = 2 * sum(bool(_GAP.search(line)) for line in head.lines) > len(rows)
+        is_spread = 2 * n_gapped > len(rows)
         is_bare = not names and (is_spread or sum(map(is_value, rows[0].cells)) > 1)
         if (is_headed or is_bare) and _agreement(rows) > best[0]:
             best = (_agreement(rows), pattern)

@@ -139,7 +139,11 @@ def _from_objects(source: Source, rows: list[Any]) -> Cells:
     if source.expected.for_model:
         columns, notices = pick(rows, source.expected.names)
         named = zip(source.expected.names, map(raw_column, columns), strict=True)
-        return Cells(dict(named), {}, notices)
+        cells = dict(named)
+        for name in source.expected.optional:
+            if any(type(row) is dict and name in row for row in rows):
+                cells[name] = raw_column([r.get(name) if type(r) is dict else None for r in rows])
+        return Cells(cells, {}, notices)
     if set(map(type, rows)) != {dict}:
         index = next(index for index, row in enumerate(rows) if type(row) is not dict)
         raise _bad_shape(f"Row {index} is {quote(rows[index])}, not an object")

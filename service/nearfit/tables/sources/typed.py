@@ -36,6 +36,7 @@ def typed_cells(
             simplified(name, series[index]),
             unnamed=index in chosen.unnamed or bool(_INDEX.fullmatch(name)),
             is_float32=series[index].dtype == pl.Float32,
+            sent=series[index] if source.expected.for_model else None,
         )
         for index, name in chosen.names.items()
     }

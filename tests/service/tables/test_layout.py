@@ -1,0 +1,183 @@
+"""Where the table is in a file, and what splits its cells."""
+
+import pytest
+
+from tests.api import refusal
+from tests.service.tables.reading import Read, refused, workbook
+
+SHOPS = "shop,staff,sales\nA,3,120\nB,5,210\nC,4,150\n"
+COLUMNS = {"shop": ["A", "B", "C"], "staff": [3, 5, 4], "sales": [120, 210, 150]}
+
+
+def sheet_of(text):
+    lines = [line.split(",") for line in text.splitlines()]
+    return workbook([[int(cell) if cell.isdigit() else cell for cell in line] for line in lines])
+
+
+@pytest.fixture(params=["csv", "crlf", "xlsx"])
+def read(request):
+    def read(text, **options):
+        if request.param == "xlsx":
+            return Read(sheet_of(text), format="xlsx", **options)
+        return Read(text.replace("\n", "\r\n") if request.param == "crlf" else text, **options)
+
+    return read
+
+
+@pytest.mark.parametrize("years", [["2020", "2021", "2022"], ["2022", "2021", "2020"]])
+@pytest.mark.parametrize("gap", ["", "\n"])
+def test_a_header_of_years_is_found_under_metadata(read, years, gap):
+    top = f"Source,Harbour figures,\n{gap}Updated,2025-06-30,\n{gap}"
+    table = read(f"{top}Land,{','.join(years)},\nA,1,2,3,\nB,4,5,6,\nC,7,8,9,\n")
+    assert list(table.columns) == ["Land", *years]
+    assert table.columns[years[1]] == [2, 5, 8]
+
+
+def test_a_table_above_the_one_read_is_named_with_the_options_that_read_it(read):
+    text = "site,depth\nX,15\nY,25\n\n" + SHOPS + "D,2,90\n"
+    assert "header_row=1 and last_row=3" in read(text).warnings["lines_skipped"]
+    first = read(text, header_row=1, last_row=3)
+    assert (first.columns, first.warnings) == ({"site": ["X", "Y"], "depth": [15, 25]}, {})
+
+
+def test_a_title_is_skipped_without_a_word(read):
+    table = read("Shops in 2026\n\n" + SHOPS)
+    assert (table.columns, table.warnings) == (COLUMNS, {})
+
+
+@pytest.mark.parametrize(
+    ("below", "last_row"),
+    [
+        ("\ntown,people,area\n" + "X,1,2\n" * 50, 5),
+        ("Source: till records,,\n", 4),
+        (",,\nConfidential,,\nPage 1,,\n", 5),
+        ("* provisional,,\n", 4),
+    ],
+)
+def test_what_is_kept_under_the_table_is_named(read, below, last_row):
+    assert f"last_row={last_row}." in read(SHOPS + below).warnings["possible_footer"]
+    table = read(SHOPS + below, last_row=last_row)
+    assert (table.columns, table.warnings) == (COLUMNS, {})
+
+
+@pytest.mark.parametrize("below", ["D,,\n", "\nD,2,90\n", "\nD,NA,NA\n"])
+def test_rows_with_gaps_are_no_footer(read, below):
+    table = read(SHOPS + below)
+    assert (table.columns["shop"], table.warnings) == (["A", "B", "C", "D"], {})
+
+
+def test_tables_side_by_side_are_named(read):
+    assert "tables_side_by_side" in read("a,b,,c,d\n1,2,,3,4\n5,6,,7,8\n9,1,,,\n").warnings
+
+
+def test_a_ragged_footer_is_refused_with_the_option_that_skips_it(api):
+    text = SHOPS + "\nPage 1 of 1\n"
+    assert "last_row=4." in refusal(api.try_upload("shops", text), 422, "ragged_row")["detail"]
+    assert api.upload("shops", text, last_row=4)["read_as"]["last_row"] == 4
+    assert [row["sales"] for row in api.rows("shops")] == COLUMNS["sales"]
+
+
+def test_last_row_must_be_a_line_under_the_header():
+    refused("bad_option", SHOPS, header_row=2, last_row=2)
+    refused("bad_option", '{"a": [1]}', format="json", last_row=2)
+    assert Read(SHOPS, last_row=99).columns == COLUMNS
+
+
+@pytest.mark.parametrize("label", ["Total", "TOTAL (3 shops)", "Grand total:", "Sum"])
+@pytest.mark.parametrize("notes", ["", "Source: till records,,\n", "\nNotes,,\nNo returns,,\n"])
+def test_a_total_is_left_out_with_the_notes_under_it(read, label, notes):
+    table = read(f"{SHOPS}{label},12,480\n{notes}")
+    assert (table.columns, list(table.warnings)) == (COLUMNS, ["total_row"])
+
+
+@pytest.mark.parametrize("rows", ["Total,1,1\n", "Subtotal,12,480\nD,2,90\n", "Mean,4,160\n"])
+def test_another_summary_is_kept_and_named(read, rows):
+    table = read(SHOPS + rows)
+    assert table.columns["shop"][3] == rows.split(",")[0]
+    assert "Row 3" in table.warnings["total_row"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "red,round\ngreen,long\nred,long\n",
+        "Ann,ann@example.org\nBob,bob@example.org\nCy,cy@example.org\n",
+        "Ann,NA\nBob,3\nCy,4\n",
+    ],
+)
+def test_a_first_row_like_the_others_is_a_doubtful_header(text):
+    assert "header_guessed" in Read(text).warnings
+    assert len(Read(text, header_row="none").columns["column_1"]) == 3
+
+
+def test_names_over_words_are_no_doubt():
+    assert Read("colour,shape\ngreen,long\nred,long\n").warnings == {}
+
+
+TIMES = {"at": ["2025-03-01T08:00:00", "2025-03-02T09:30:00"], "flow": [4.5, 5.5]}
+
+
+@pytest.mark.parametrize("mark", [",", ";", "\t", " ", "   "])
+@pytest.mark.parametrize("title", ["", "Pump export\n\n"])
+def test_the_space_in_a_timestamp_splits_nothing(mark, title):
+    text = "at,flow\n2025-03-01 08:00:00,4.5\n2025-03-02 09:30:00,5.5\n".replace(",", mark)
+    assert Read(title + text).columns == TIMES
+
+
+def test_timestamps_with_no_header_or_a_header_of_two_words():
+    rows = "2025-03-01 08:00:00,4.5\n2025-03-02 09:30:00,5.5\n"
+    for top in ("Pump export\n", "Pump export\nread at,flow\n"):
+        assert list(Read(top + rows).columns.values()) == list(TIMES.values())
+    assert Read("day time flow\n" + rows.replace(",", " ")).columns["time"][1] == "09:30:00"
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("AB_X    0.12  a\nCDEF_X  0.22  b\n", [["AB_X", "CDEF_X"], [0.12, 0.22], ["a", "b"]]),
+        (
+            "New York   12\nRome        7\nLa Paz   3\n",
+            [["New York", "Rome", "La Paz"], [12, 7, 3]],
+        ),
+        ("ab 1 2\ncd 3 4\n", [["ab", "cd"], [1, 3], [2, 4]]),
+        ('2020 "6,718"\n2021 "12,040"\n', [[2020, 2021], [6718, 12040]]),
+        ('2020;"6,718"\n2021;"12,040"\n', [[2020, 2021], [6718, 12040]]),
+        ("room\nRoom 12\nRoom 14\n", [["Room 12", "Room 14"]]),
+    ],
+)
+def test_aligned_columns_and_quoted_thousands(text, columns):
+    assert list(Read(text, decimal=".").columns.values()) == columns
+
+
+@pytest.mark.parametrize("text", ["2020 6,718\n2021 12,040\n", "a   b\nx   y\n", "a^b\n1^2\n3^4\n"])
+def test_a_doubtful_delimiter_is_named(text):
+    assert "delimiter" in Read(text).warnings["delimiter_guessed"]
+
+
+@pytest.mark.parametrize("mark", [",", ";", "\t", " "])
+def test_row_names_from_r_shift_no_column(mark):
+    table = Read('"height","leaves"\n"a",15,6\n"b",25,7\n'.replace(",", mark))
+    assert table.columns == {"column_1": ["a", "b"], "height": [15, 25], "leaves": [6, 7]}
+    assert list(table.warnings) == ["row_names"]
+
+
+def test_an_unquoted_extra_cell_is_not_taken_for_a_row_name():
+    assert "row names" in refused("ragged_row", "height,leaves\n1,5,6\n2,5,7\n")
+
+
+def test_a_quote_left_open_is_named():
+    assert "Line 3" in refused("unclosed_quote", 'a,b\n1,2\n"3,4\n5,6\n')
+
+
+@pytest.mark.parametrize(
+    "data", ["town,n\nŁódź,1\n".encode("cp1250"), "town,n\nKöln,1\n".encode() + b"Bern\xa0x,4\n"]
+)
+def test_an_encoding_that_is_not_utf_is_named(data):
+    assert "cp1252" in Read(data).warnings["encoding_guessed"]
+
+
+def test_an_encoding_that_is_given_or_utf_is_no_guess():
+    for saved, given in [("cp1250", "cp1250"), ("utf-16", None), ("utf-8", None)]:
+        table = Read("town,n\nŁódź,1\n".encode(saved), encoding=given)
+        assert (table.columns["town"], table.warnings) == (["Łódź"], {})
+    refused("invalid_encoding", b"town\n\xff\n", encoding="utf-8")

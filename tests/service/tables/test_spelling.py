@@ -1,0 +1,119 @@
+"""What typing a column would lose, or leave unsaid."""
+
+import unicodedata
+
+import pytest
+
+from tests.api import CSV, ok, warning_codes
+from tests.service.tables.reading import Read, refused
+
+RELEASES = "release,seconds\n" + "3.1,1.5\n3.10,5.5\n3.9,7.5\n" * 3
+
+
+@pytest.mark.parametrize("cells", [("3.1", "3.10"), ("250", "250.00"), ('"3,1"', '"3,10"')])
+@pytest.mark.parametrize("n_between", [0, 5000])
+def test_two_spellings_of_one_number_are_named(cells, n_between):
+    text = f"v,n\n{cells[0]},1\n" + "7,1\n" * n_between + f"{cells[1]},1\n"
+    assert "type=v:text" in Read(text).warnings["spelling_lost"]
+    kept = Read(text, types=("v:text",))
+    assert (kept.columns["v"][-1], kept.warnings) == (cells[1].strip('"'), {})
+
+
+@pytest.mark.parametrize("cells", ["3.10 3.20 3.25", "3.10 3.9 31", "1.0 2.25 10"])
+def test_zeros_that_merge_nothing_go_unremarked(cells):
+    table = Read("v\n" + cells.replace(" ", "\n"))
+    assert (table.columns["v"], table.warnings) == ([float(c) for c in cells.split()], {})
+
+
+def test_levels_read_as_text_stay_apart_and_evaluate_says_when_they_cannot(api):
+    api.upload("releases", RELEASES, type="release:text")
+    api.fit("releases", "releases", "seconds")
+    reply = ok(api.post("/v1/models/releases/predict", content="release\n3.1\n3.10\n", headers=CSV))
+    assert reply["predictions"] == pytest.approx([1.5, 5.5])
+    test = "release,seconds\n3.10,5.5\n3.9,7.5\n"
+    api.upload("test", test)
+    assert "spelling_lost" in warning_codes(api.evaluate("releases", "test"))
+    api.upload("test", test, type="release:text")
+    scores = api.evaluate("releases", "test")
+    assert (scores["mse"], scores["warnings"]) == (pytest.approx(0), [])
+
+
+@pytest.mark.parametrize(
+    ("cell", "moment"),
+    [
+        *[(cell, "2024-03-01") for cell in ("2024-03", "2024/3", "03/2024", "2024M03", "202403")],
+        *[(cell, "2024-03-01") for cell in ("Mar 2024", "March 2024", "2024-Mar")],
+        *[(cell, "2024-07-01") for cell in ("2024Q3", "2024-Q3", "Q3 2024")],
+        ("20240131", "2024-01-31"),
+        ("20240131T083000Z", "2024-01-31T08:30:00"),
+        ("20240131083000", "2024-01-31T08:30:00"),
+    ],
+)
+def test_short_dates_are_named_and_read_when_asked_for(cell, moment):
+    text = f"month,n\n{cell},1\n,2\n"
+    assert "type=month:date" in Read(text).warnings["possible_dates"]
+    table = Read(text, types=("month:date",))
+    assert (table.columns["month"], table.warnings) == ([moment, None], {})
+
+
+@pytest.mark.parametrize("cell", ["20241331", "2024-13", "202403", "12345678", "Room 2024"])
+def test_codes_are_no_dates(cell):
+    assert Read(f"code,n\n{cell},1\n").warnings == {}
+
+
+def test_an_impossible_short_date_is_refused():
+    refused("type_mismatch", "day,n\n20240131,1\n20240231,2\n", types=("day:date",))
+
+
+def test_a_model_on_short_dates_predicts_them(api):
+    api.upload("days", "day,n\n20240130,1\n20240131,2\n20240202,4\n", type="day:date")
+    api.fit("days", "days", "n")
+    reply = ok(api.post("/v1/models/days/predict", content="day\n20240201\n", headers=CSV))
+    assert reply["predictions"] == pytest.approx([3])
+    assert api.predict("days", [{"day": "2024-02"}])["predictions"] == pytest.approx([3])
+
+
+def test_request_fields_are_normalised_as_the_data_are(api):
+    no, yes, name, gap = (unicodedata.normalize("NFD", s) for s in ("refusé", "validé", "é", "né"))
+    table = {"x": range(7), name: [no, no, yes, no, yes, yes, gap]}
+    assert api.upload("avis", table, missing=gap)["columns"][1]["n_missing"] == 1
+    model = api.fit("avis", "avis", name, "logistic", positive=no)
+    assert model["coefficients"][1]["estimate"] < 0
+    loss = {no: {no: 0, yes: 1000}, yes: {no: 1, yes: 0}}
+    assert api.predict("avis", [[4]], loss=loss)["decisions"] == ["refusé"]
+
+
+@pytest.mark.parametrize(
+    ("code", "text"),
+    [
+        ("possible_missing_marker", "a,n\nx,1\ny,2\nNA,3\n"),
+        ("numbers_with_units", "a,n\n12 kg,1\n13 kg,2\n"),
+        ("similar_categories", "a,n\nRome,1\nrome,2\n"),
+        ("duplicate_column", "a,a\n1,2\n"),
+        ("mixed_conventions", 'a,b\n1.5,"2,5"\n'),
+        ("percent_as_fraction", "a,n\n12%,1\n"),
+        ("two_digit_year", "a,n\n31/12/24,1\n"),
+        ("digits_lost", "a,n\n123456789012345678901,1\n"),
+        ("possible_serial_dates", "date,n\n45000,1\n"),
+    ],
+)
+def test_each_doubt_about_cells_has_its_warning(code, text):
+    assert list(Read(text).warnings) == [code]
+
+
+@pytest.mark.parametrize(
+    ("code", "file", "options"),
+    [
+        ("ambiguous_number", 'a,n\n"1,234",1\n', {}),
+        ("ambiguous_date", "a,n\n01/02/2024,1\n", {}),
+        ("bad_header", "a" * 1001 + ",n\n1,2\n", {}),
+        ("no_rows", "a,b\n", {}),
+        ("unknown_column", "a\n1\n", {"types": ("b:text",)}),
+        ("unsupported_format", "%PDF-1.7", {}),
+        ("invalid_gzip", b"\x1f\x8b\x08", {}),
+        ("not_a_table", '{"a": 1}', {"format": "json"}),
+        ("nested_value", '[{"a": [1]}]', {"format": "json"}),
+    ],
+)
+def test_each_refusal_has_its_code(code, file, options):
+    refused(code, file, **options)

@@ -1,0 +1,67 @@
+"""What a sheet holds besides plain values."""
+
+import datetime as dt
+
+import pytest
+
+from tests.service.tables.reading import Read, workbook
+
+
+def formatted(values, number_format, **options):
+    def change(book, sheet):
+        for line, value in enumerate(values, 1):
+            sheet.write(line, 3, value, book.add_format({"num_format": number_format}))
+
+    rows = [["n", "v"], *([n] for n in range(len(values)))]
+    return Read(workbook(rows, change, left=2, **options), format="xlsx")
+
+
+@pytest.mark.parametrize("date_1904", [False, True])
+def test_a_time_of_day_is_no_date(date_1904):
+    table = formatted([0, 6.5 / 24, 0.75], "hh:mm", date_1904=date_1904)
+    assert table.columns["v"] == ["00:00:00", "06:30:00", "18:00:00"]
+
+
+def test_a_date_at_midnight_is_a_date():
+    assert formatted([dt.date(2024, 1, 31)], "yyyy-mm-dd").columns["v"] == ["2024-01-31"]
+
+
+@pytest.mark.parametrize("number_format", ["[h]:mm", "[mm]:ss", "[HH]:MM:SS", 46])
+@pytest.mark.parametrize("hours", [[30, 1.5, 0], [1, 2], [2000, -12]])
+def test_a_duration_is_a_number_of_seconds(number_format, hours):
+    table = formatted([h / 24 for h in hours], number_format)
+    assert table.columns["v"] == [3600 * h for h in hours]
+    assert list(table.warnings) == ["duration_as_seconds"]
+
+
+@pytest.mark.parametrize("left", [0, 27])
+def test_a_merged_cell_fills_its_rows_and_no_others(left):
+    def change(book, sheet):
+        sheet.merge_range(0, left, 0, left + 1, "A title")
+        sheet.merge_range(2, left, 4, left, "upper")
+        sheet.merge_range(6, left, 7, left, "lower")
+
+    rows = [[], ["field", "rain"], *([None, n] for n in range(7))]
+    table = Read(workbook(rows, change, left), format="xlsx")
+    assert table.columns["field"] == ["upper"] * 3 + [None, "lower", "lower", None]
+    assert "2 merged ranges" in table.warnings["merged_cells"]
+
+
+@pytest.mark.parametrize(("saved", "warns"), [("", True), (0, True), (6, False), ("six", False)])
+def test_a_formula_with_no_saved_result_is_named(saved, warns):
+    file = workbook(
+        [["a", "b"], [3]], lambda _, sheet: sheet.write_formula("B2", "=2*A2", None, saved)
+    )
+    assert ("B2" in Read(file, format="xlsx").warnings.get("uncomputed_formulas", "")) == warns
+
+
+def test_error_cells_and_other_sheets_are_named():
+    def change(book, sheet):
+        sheet.write_formula("B2", "=1/0", None, "#DIV/0!")
+        other = book.add_worksheet()
+        other.write_row(0, 0, ["c", "d"])
+        other.write_row(1, 0, [1, 2])
+
+    table = Read(workbook([["a", "b"], [3], [4, 5]], change), format="xlsx")
+    assert table.columns["b"] == [None, 5]
+    assert set(table.warnings) == {"error_cells", "other_sheets"}
