@@ -1,0 +1,207 @@
+"""Evaluating a model, setting it against another, and drift."""
+
+import shutil
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import stats
+from sklearn.metrics import confusion_matrix
+
+from tests import peer_metrics
+from tests.api import ok, refusal, serving, warning_codes
+from tests.data import HOMES
+from tests.service.snapshot import STORES
+
+OLD, NEW = pl.read_csv(HOMES)[:35], pl.read_csv(HOMES)[35:]
+PRICES, FAST = NEW["price"].to_numpy(), NEW["sold_fast"].cast(int).to_numpy()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def models(api):
+    api.upload("old", OLD)
+    api.upload("new", NEW)
+    api.fit("price", "old", "price", features=["age"])
+    api.fit("price", "old", "price", features=["area", "age", "district"])
+    api.fit("fast", "old", "sold_fast", "knn", features=["rooms"], k=1)
+    api.fit("fast", "old", "sold_fast", "logistic", features=["age", "area"])
+
+
+def predicted(api, model):
+    return np.array(api.predict(model, NEW)["predictions"])
+
+
+def probabilities(api, model):
+    return np.array([list(p.values()) for p in api.predict(model, NEW)["probabilities"]])
+
+
+def post(api, model, route, dataset, **options):
+    return api.post(f"/v1/models/{model}/{route}", json={"dataset": dataset, **options})
+
+
+def assert_metrics(reply, wanted):
+    assert {name: reply[name] for name in wanted} == pytest.approx(wanted, rel=1e-9)
+
+
+def test_numbers_beside_the_training_mean(api):
+    reply = api.evaluate("price", "new")
+    assert_metrics(reply, peer_metrics.of_numbers(PRICES, predicted(api, "price")))
+    usual = np.full(len(NEW), OLD["price"].mean())
+    assert_metrics(reply["baseline"], peer_metrics.of_numbers(PRICES, usual))
+    assert not reply.keys() & {"auc", "thresholds", "groups", "difference", "coverage"}
+
+
+def test_classes_beside_the_training_shares(api):
+    reply, share = api.evaluate("fast", "new"), OLD["sold_fast"].mean()
+    assert_metrics(reply, peer_metrics.of_classes(FAST, probabilities(api, "fast")))
+    usual = np.tile([1 - share, share], (len(NEW), 1))
+    assert_metrics(reply["baseline"], peer_metrics.of_classes(FAST, usual))
+    assert sum(own["n_rows"] for own in reply["calibration"]) == len(NEW)
+
+
+def test_a_threshold_gives_what_its_point_promises(api):
+    point = api.evaluate("fast", "new")["thresholds"][30]
+    counts = api.evaluate("fast", "new", threshold=point["threshold"])["confusion"]
+    assert point["recall"] == counts["true"]["true"] / FAST.sum()
+    assert point["false_positive_rate"] == counts["false"]["true"] / (1 - FAST).sum()
+
+
+def test_a_loss_counts_its_decisions(api):
+    loss = {"false": {"wait": 0, "cut": 1, "call": 9}, "true": {"wait": 4, "cut": 0, "call": 9}}
+    decisions = (probabilities(api, "fast")[:, 1] > 0.2).astype(int)
+    (_, alarms), (misses, _) = counts = confusion_matrix(FAST, decisions).tolist()
+    reply = api.evaluate("fast", "new", loss=loss)
+    assert [list(row.values()) for row in reply["decision_counts"].values()] == [
+        [*row, 0] for row in counts
+    ]
+    assert list(reply["decision_counts"]["true"]) == ["wait", "cut", "call"]
+    assert reply["mean_loss"] == pytest.approx((alarms + 4 * misses) / len(NEW))
+
+
+@pytest.mark.parametrize("weights", [None, "rooms"])
+def test_coverage_is_that_of_the_predicted_intervals(api, weights):
+    api.fit("ranged", "old", "price", features=["area"], weights=weights)
+    lower, upper = np.array(
+        [(i["lower"], i["upper"]) for i in api.predict("ranged", NEW, interval=0.6)["intervals"]]
+    ).T
+    wanted = {"coverage": np.mean((lower <= PRICES) & (upper >= PRICES))}
+    wanted["mean_width"] = np.mean(upper - lower)
+    assert_metrics(api.evaluate("ranged", "new", interval=0.6), wanted)
+
+
+def test_groups_have_their_own_metrics_and_a_gap_comes_last(api):
+    agents = np.resize([10**17 + 1, 10**17, None], len(NEW))
+    api.upload("agents", NEW.with_columns(agent=pl.Series(agents.tolist())))
+    groups = api.evaluate("price", "agents", by="agent")["groups"]
+    assert [group["value"] for group in groups] == [10**17, 10**17 + 1, None]
+    for group in groups:
+        own = agents == group["value"]
+        assert group["n_rows"] == own.sum()
+        wanted = peer_metrics.of_numbers(PRICES[own], predicted(api, "price")[own])
+        assert_metrics(group["metrics"], wanted)
+
+
+def test_a_difference_is_paired_on_the_rows_that_both_predict(api):
+    strange = pl.Series(["Moor", *NEW["district"][1:]])
+    api.upload("strange", NEW.with_columns(district=strange))
+    losses = [(PRICES - predicted(api, model))[1:] ** 2 for model in ("price@1", "price@2")]
+    lower, upper = stats.ttest_rel(*losses).confidence_interval()
+    reply = api.evaluate("price@1", "strange", against="price")
+    assert reply["difference"] == {
+        "against": "price@2",
+        "metric": "mse",
+        "value": pytest.approx((lower + upper) / 2),
+        "lower": pytest.approx(lower),
+        "upper": pytest.approx(upper),
+        "verdict": "worse",
+        "n_rows": len(NEW) - 1,
+    }
+    assert (reply["n_rows"], "rows_skipped" in warning_codes(reply)) == (len(NEW), True)
+    better = api.evaluate("price", "new", against="price@1", metric="r_squared")["difference"]
+    assert (better["verdict"], better["lower"] > 0) == ("better", True)
+
+
+def test_classes_differ_in_log_loss_where_both_have_one(api):
+    api.fit("scores", "old", "sold_fast", features=["age"], positive=False)
+    for against, metric in [("fast@2", "log_loss"), ("scores", "error_rate")]:
+        assert api.evaluate("fast", "new", against=against)["difference"]["metric"] == metric
+    reply = api.evaluate("fast", "new", against="scores", metric="brier")
+    assert (reply["difference"]["value"], reply["difference"]["verdict"]) == (None, "unclear")
+    assert "metric_undefined" in warning_codes(reply)
+
+
+def test_the_other_model_is_scored_on_this_models_positive_class(api):
+    api.fit("slow", "old", "sold_fast", "logistic", features=["age", "area"], positive=False)
+    found = api.evaluate("fast", "new", against="slow", metric="average_precision")["difference"]
+    assert (found["value"], found["verdict"]) == (pytest.approx(0, abs=1e-12), "unclear")
+
+
+def test_a_class_that_training_never_saw_is_wrong(api):
+    api.upload("pair", {"x": [0, 1, 10, 11], "y": list("aabb")})
+    api.fit("pair", "pair", "y", "knn", k=1)
+    api.upload("trio", {"x": [0, 10, 11, 11], "y": list("abcc")})
+    reply = api.evaluate("pair", "trio")
+    assert_metrics(reply, {"error_rate": 1 / 2, "balanced_error_rate": 1 / 3, "brier": 1 / 2})
+    assert (reply["confusion"]["c"], reply["log_loss"]) == ({"b": 2}, None)
+    assert "unseen_class" in warning_codes(reply)
+
+
+def test_only_the_very_table_that_trained_the_model_warns(api):
+    api.upload("again", OLD)
+    api.fit("again", "again", "price")
+    assert "training_data" in warning_codes(api.evaluate("again", "again"))
+    assert "training_data" in warning_codes(api.evaluate("price", "again", against="again"))
+    api.delete("/v1/datasets/again")
+    assert api.upload("again", NEW)["revision"] == 1
+    assert "training_data" not in warning_codes(api.evaluate("again", "again"))
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "status", "code"),
+    [
+        ("price", {"against": "fast"}, 422, "different_targets"),
+        ("price", {"against": "nobody"}, 404, "model_not_found"),
+        ("price", {"against": "price@1", "metric": "auc"}, 422, "bad_metric"),
+        ("price", {"metric": "mae"}, 422, "unsupported_option"),
+        ("price", {"by": "region"}, 422, "unknown_column"),
+        ("fast", {"interval": 0.9}, 422, "unsupported_option"),
+    ],
+)
+def test_refusals(api, model, options, status, code):
+    refusal(post(api, model, "evaluate", "new", **options), status, code)
+
+
+def test_too_many_groups_are_refused():
+    with serving(max_reply_entries=100) as api:
+        api.upload("old", OLD)
+        api.fit("price", "old", "price")
+        api.evaluate("price", "old", by="district")
+        refusal(post(api, "price", "evaluate", "old", by="area"), 422, "limit_exceeded")
+
+
+def test_drift_needs_no_target_and_lists_the_largest_distance_first(api):
+    moved = NEW.drop("price").with_columns(pl.col("area") + 100, age=None)
+    api.upload("moved", moved)
+    reply = ok(post(api, "price", "drift", "moved"))
+    area, district, age = reply["features"]
+    wanted = stats.ks_2samp(OLD["area"], moved["area"]).statistic
+    assert (area["feature"], area["drifted"]) == ("area", True)
+    assert (area["distance"], district["drifted"]) == (pytest.approx(wanted), False)
+    assert (age["distance"], age["share_missing"], age["drifted"]) == (None, 1, False)
+    assert (reply["n_rows"], warning_codes(reply)) == (len(NEW), {"empty_column"})
+
+
+def test_drift_counts_an_unreadable_cell_as_missing(api):
+    api.upload("typed", {"age": ["old", *map(str, range(9))]})
+    reply = ok(post(api, "price@1", "drift", "typed"))
+    assert (reply["features"][0]["share_missing"], warning_codes(reply)) == (0.1, {"bad_value"})
+    refusal(post(api, "price", "drift", "typed"), 422, "missing_column")
+
+
+def test_a_model_stored_without_summaries_evaluates_but_needs_a_refit_for_drift(tmp_path):
+    with serving(data_dir=shutil.copytree(STORES / "format_1", tmp_path / "store")) as api:
+        for model in ok(api.get("/v1/models"))["items"]:
+            name, dataset = model["name"], model["dataset"]
+            refusal(post(api, name, "drift", dataset), 409, "refit_needed")
+            baseline = api.evaluate(name, dataset)["baseline"]
+            assert (baseline is None) == (model["task"] == "classification")
