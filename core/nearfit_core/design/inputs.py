@@ -11,10 +11,11 @@ from nearfit_core.base.arrays import FloatArray, IntArray
 from nearfit_core.base.errors import InvalidInput, Notice, count_of, listed_rows, quote, quote_all
 from nearfit_core.design.frame import BadCells, Column, Frame
 from nearfit_core.design.prepare import LARGEST_VALUE
-from nearfit_core.design.signature import Feature, Signature
+from nearfit_core.design.signature import UNSEEN, Feature, Signature
 from nearfit_core.design.training import as_matrix, recode
 
 OnBadRow = Literal["error", "null"]
+OnUnseen = Literal["error", "average"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Fault:
 class Findings:
     faults: list[Fault] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
+    averages_unseen: bool = False  # An unseen category is then coded as UNSEEN, and is no fault.
 
     def sound_rows(self, n_rows: int) -> IntArray:
         is_sound = np.ones(n_rows, dtype=bool)
@@ -38,16 +40,33 @@ class Findings:
             is_sound[fault.rows] = False
         return np.flatnonzero(is_sound)
 
-    def settle(self, on_bad_row: OnBadRow) -> None:
-        """Raise the fault of the earliest row, or turn every fault into a notice."""
-        if self.faults and on_bad_row == "error":
-            fault = min(self.faults, key=lambda fault: int(fault.rows[0]))
+    def settle(self, on_bad_row: OnBadRow, empty_rows: Sequence[int] | IntArray = ()) -> None:
+        """Raise the fault of the earliest row, or turn every fault into a notice.
+
+        An empty row is a gap in a file rather than a question, so it never refuses the rest.
+        """
+        faults = self.faults
+        if faults and len(empty_rows):
+            faults = [replace(f, rows=np.setdiff1d(f.rows, empty_rows)) for f in faults]
+            if sum(len(f.rows) for f in faults) < sum(len(f.rows) for f in self.faults):
+                self.notices.append(_empty_notice(empty_rows))
+            faults = [fault for fault in faults if len(fault.rows)]
+        if faults and on_bad_row == "error":
+            fault = min(faults, key=lambda fault: int(fault.rows[0]))
             row = int(fault.rows[0])
             raise bad_row(fault.code, fault.explain(row), row, fault.column)
-        for fault in self.faults:
+        for fault in faults:
             skipped = count_of(len(fault.rows), "such row")
             detail = f"{fault.explain(int(fault.rows[0]))} Skipped {skipped}."
             self.notices.append(Notice(fault.code, detail, fault.column, listed_rows(fault.rows)))
+
+
+def _empty_notice(rows: Sequence[int] | IntArray) -> Notice:
+    detail = (
+        f"Row {rows[0]} is empty, so its prediction is null. Fill it, or fit with missing: "
+        f"'impute'. Skipped {count_of(len(rows), 'such row')}."
+    )
+    return Notice("empty_row", detail, rows=listed_rows(rows))
 
 
 def bad_row(code: str, detail: str, row: int, column: str | None) -> InvalidInput:
@@ -123,19 +142,21 @@ def _match_levels(feature: Feature, column: Column, findings: Findings) -> Float
         detail = f"Took {quote(sent)} in {quote(name)} for {quote(known)}, which differs by case."
         findings.notices.append(Notice("matched_by_case", detail, name, listed_rows(rows)))
     rows = np.flatnonzero(inexact & np.isnan(values))
-    if len(rows) and feature.keeps_gaps:
+    if len(rows) and (feature.keeps_gaps or findings.averages_unseen):
         detail = (
             f"Training never saw {quote(labels[int(column.values[rows[0]])])} in {quote(name)}. "
             f"Predicted {count_of(len(rows), 'row')} with a new category from the other features."
         )
         findings.notices.append(Notice("unseen_category", detail, name, listed_rows(rows)))
+        values[rows] = np.nan if feature.keeps_gaps else UNSEEN
     elif len(rows):
         levels = quote_all([level for level in feature.levels or () if level is not None])
 
         def explain(row: int) -> str:
             return (
                 f"Row {row} has {quote(labels[int(column.values[row])])} in {quote(name)}, "
-                f"a category that training never saw. Send one of {levels}."
+                f"a category that training never saw. Send one of {levels}, or set on_unseen to "
+                "'average'."
             )
 
         findings.faults.append(Fault("unseen_category", name, rows, explain))
@@ -150,6 +171,8 @@ def extrapolation_notices(signature: Signature, x: FloatArray) -> list[Notice]:
         return notices
     for index in np.flatnonzero(outside.any(axis=0)):
         feature, rows = signature.features[index], np.flatnonzero(outside[:, index])
+        if feature.levels:  # Only UNSEEN is outside, and that has a notice of its own.
+            continue
         value, least, most = map(
             feature.spell, (x[rows[0], index], feature.minimum, feature.maximum)
         )

@@ -152,8 +152,9 @@ class Signature:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         def feature(fields: dict[str, Any]) -> Feature:
-            lists = {key: tuple(value) for key, value in fields.items() if type(value) is list}
-            return Feature(**fields | lists)
+            lists = [key for key, value in fields.items() if type(value) is list]
+            fields = fields | {key: tuple(fields[key]) for key in lists}
+            return Feature(**fields)
 
         def features(key: str) -> tuple[Feature, ...]:
             return tuple(map(feature, saved[key]))

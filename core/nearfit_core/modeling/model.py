@@ -1,12 +1,13 @@
 """A fitted model of any kind, and its predictions."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
 from nearfit_core.base.arrays import FloatArray, IntArray
 from nearfit_core.base.errors import (
-    Conflict,
     InvalidInput,
     Notice,
     count_of,
@@ -14,10 +15,11 @@ from nearfit_core.base.errors import (
     merge_notices,
 )
 from nearfit_core.base.limits import Cost
-from nearfit_core.design.frame import Frame
+from nearfit_core.design.frame import Frame, Label
 from nearfit_core.design.inputs import (
     Findings,
     OnBadRow,
+    OnUnseen,
     bad_row,
     code_inputs,
     extrapolation_notices,
@@ -33,9 +35,13 @@ from nearfit_core.modeling.decision import (
     scores_as_probabilities,
 )
 from nearfit_core.modeling.estimator import Estimator, RawPrediction, RequestedOutputs
+from nearfit_core.modeling.explanations import WORKING_BYTES, Explanations, explain
 from nearfit_core.modeling.kind import Kind
+from nearfit_core.modeling.shapley import BLOCK_PREDICTIONS, SampledExplainer
 from nearfit_core.modeling.summary import TrainingSummary
-from nearfit_core.modeling.terms import Terms
+from nearfit_core.modeling.support import REFUSALS, refit_needed
+from nearfit_core.modeling.support import unsupported as unsupported
+from nearfit_core.modeling.terms import Explainer, Terms
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,24 @@ class PredictOptions:
     threshold: float | None = None
     loss: LossSpec | None = None
     on_bad_row: OnBadRow = "error"
+    on_unseen: OnUnseen = "error"
+    explain: bool = False
+
+    @cached_property
+    def asked(self) -> list[str]:
+        """The options in use that not every model can meet."""
+        uses = {
+            "threshold": self.threshold is not None,
+            "loss": self.loss is not None,
+            "interval": self.requested.interval is not None,
+            "neighbors": self.requested.neighbors,
+            "on_unseen": self.on_unseen != "error",
+            "explain": self.explain,
+        }
+        return [option for option, is_used in uses.items() if is_used]
+
+    def with_weights(self, weights: FloatArray | None) -> Self:
+        return replace(self, requested=replace(self.requested, weights=weights))
 
 
 PLAIN = PredictOptions()
@@ -63,6 +87,7 @@ class Prediction:
     loss: Loss | None = None
     decisions: IntArray | None = None  # Action indices.
     expected_loss: FloatArray | None = None
+    explanations: Explanations | None = None
 
     @property
     def rows(self) -> IntArray:
@@ -90,31 +115,42 @@ class Model:
             raise refit_needed(purpose)
         return self.summary
 
+    @cached_property
+    def explainer(self) -> Explainer:
+        summary = self.require_summary("explain")
+        if terms := self.terms:
+            return terms.centred(summary.term_means)
+        return SampledExplainer(self.signature, self.estimator, summary.rows)
+
+    def supports(self, option: str) -> bool:
+        return REFUSALS[option](self) is None
+
     def predict_cost(self, n_rows: int, question: PredictOptions) -> Cost:
         """Also refuses a question that this model cannot answer."""
-        classes = self.signature.classes
-        if classes is None and (question.threshold is not None or question.loss is not None):
-            raise unsupported(
-                "threshold and loss choose between classes, and this model predicts numbers. "
-                "Refit it with task set to 'classification'."
-            )
-        if classes and question.threshold is not None and len(classes) != 2:
-            raise unsupported(
-                f"threshold needs two classes, and this model has {len(classes)}. Use loss instead."
-            )
-        if classes and question.requested.interval is not None:
-            raise unsupported("interval is for numbers, and this model predicts classes. Omit it.")
-        if question.requested.neighbors and not self.estimator.neighbors_per_row():
-            raise unsupported(
-                f"neighbors needs a knn model, and this one is {self.kind.name}. Omit it."
-            )
-        return self.estimator.predict_cost(n_rows, question.requested)
+        for option in question.asked:
+            if refusal := REFUSALS[option](self):
+                raise refusal
+        cost = self.estimator.predict_cost(n_rows, question.requested)
+        if not question.explain:
+            return cost
+        n_predictions = self.explainer.predictions_needed(n_rows)
+        walking = self.estimator.predict_cost(n_predictions, PLAIN.requested)
+        block = self.estimator.predict_cost(min(n_predictions, BLOCK_PREDICTIONS), PLAIN.requested)
+        p, k = len(self.signature.features), self.signature.n_outputs
+        n_cells = n_predictions * (p + 4 * k) + n_rows * p * k
+        return Cost(
+            cost.seconds + walking.seconds + 1e-4 + 3e-9 * n_cells,
+            cost.bytes + block.bytes + 8 * n_rows * p + min(32 * n_cells, WORKING_BYTES),
+        )
 
     def predict(self, frame: Frame, question: PredictOptions = PLAIN) -> Prediction:
-        """`frame` has a column for each feature."""
-        findings = Findings()
+        """`frame` has a column for each feature, and may have the rows' weights."""
+        findings = Findings(averages_unseen=question.on_unseen == "average")
         x = code_inputs(self.signature, frame, findings)
-        findings.settle(question.on_bad_row)
+        findings.settle(question.on_bad_row, frame.empty_rows)
+        weights = frame.columns.get(self.signature.weights or "")
+        if weights is not None and weights.levels is None:
+            question = question.with_weights(weights.values)
         if findings.faults:
             prediction = self.predict_rows(x, findings.sound_rows(len(x)), question)
         else:
@@ -137,8 +173,16 @@ class Model:
             return prediction
         notices = [*estimate.notices, *extrapolation_notices(signature, x)]
         prediction = Prediction(len(x), estimate, notices)
-        if signature.classes is None:
-            return prediction
+        if signature.classes is not None:
+            self._decide(prediction, signature.classes, question)
+        if question.explain:
+            prediction.explanations = explain(self.explainer, signature, x, prediction.labels)
+        return prediction
+
+    def _decide(
+        self, prediction: Prediction, classes: tuple[Label, ...], question: PredictOptions
+    ) -> None:
+        signature, estimate, notices = self.signature, prediction.estimate, prediction.notices
         threshold = 0.5 if question.threshold is None else question.threshold
         prediction.labels, tied = choose_classes(
             estimate.values, signature.positive, threshold, estimate.tie_break
@@ -150,14 +194,15 @@ class Model:
             if self.estimator.gives_scores:
                 probabilities = scores_as_probabilities(probabilities)
                 notices.append(SCORES_AS_PROBABILITIES)
-            prediction.loss = read_loss(question.loss, signature.classes)
+            prediction.loss = read_loss(question.loss, classes)
             prediction.decisions, prediction.expected_loss = bayes_decision(
                 probabilities, prediction.loss
             )
-        return prediction
 
     def predict_rows(self, x: FloatArray, rows: IntArray, question: PredictOptions) -> Prediction:
         """Only these rows of `x`, which keep their numbers in notices and errors."""
+        if (weights := question.requested.weights) is not None:
+            question = question.with_weights(weights[rows])
         try:
             prediction = self.predict_coded(x[rows], question)
         except InvalidInput as error:
@@ -172,7 +217,7 @@ class Model:
     def _nothing(self, question: PredictOptions) -> RawPrediction:
         """An estimate of no rows, with the same figures as any other."""
         typical = np.array([[feature.typical for feature in self.signature.features]])
-        one = self.estimator.predict(typical, question.requested)
+        one = self.estimator.predict(typical, question.with_weights(None).requested)
         return RawPrediction(
             one.values[:0],
             {name: figure[:0] for name, figure in one.extras.items()},
@@ -198,15 +243,3 @@ SCORES_AS_PROBABILITIES = Notice(
 
 def _without_nan(matrix: FloatArray) -> IntArray:
     return np.flatnonzero(~np.isnan(matrix).any(axis=1))
-
-
-def unsupported(detail: str) -> InvalidInput:
-    return InvalidInput("unsupported_option", detail)
-
-
-def refit_needed(purpose: str) -> Conflict:
-    return Conflict(
-        "refit_needed",
-        f"{purpose} needs a summary of the training rows, and this model was stored before nearfit "
-        "kept one. Fit it again: its description has the spec.",
-    )

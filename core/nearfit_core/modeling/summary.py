@@ -1,7 +1,7 @@
 """What a stored model remembers of its training rows, for explanations, effects and drift."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 from nearfit_core.base.arrays import FloatArray, IntArray
 from nearfit_core.modeling.estimator import State
@@ -29,4 +29,5 @@ class TrainingSummary:
 
     @classmethod
     def restore(cls, state: State) -> Self:
-        return cls(**state.facts | state.arrays)
+        fields: dict[str, Any] = state.facts | state.arrays
+        return cls(**fields)

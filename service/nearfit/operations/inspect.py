@@ -1,44 +1,45 @@
-"""What a loaded model can tell without new rows: its signature, and its error for each k."""
+"""What a model takes, gives and can do."""
 
+from nearfit.operations.plot.catalogue import PLOTS
 from nearfit.registry.models import Served
-from nearfit.runtime.services import Services
-from nearfit.store.receipts import Reply
+from nearfit.schemas.inspection import Feature, Signature, Supports
+from nearfit_core.design import signature as core
 from nearfit_core.design.frame import Label
-from nearfit_core.design.signature import Feature, Signature
-from nearfit_core.modeling.model import unsupported
-from nearfit_core.models.neighbors import KnnEstimator
+from nearfit_core.modeling.support import REFUSALS
+
+# What the service does for any model.
+ALWAYS_SUPPORTED = ("keep",)
 
 
-def positive_class(signature: Signature) -> Label | None:
+def positive_class(signature: core.Signature) -> Label | None:
     classes, positive = signature.classes, signature.positive
     return None if classes is None or positive is None else classes[positive]
 
 
-def signature_of(served: Served) -> Reply:
-    signature = served.model.signature
-    return {
-        "name": served.name,
-        "version": served.version,
-        "kind": served.model.kind.name,
-        "task": signature.task,
-        "features": list(map(_feature, signature.features)),
-        "targets": [target.name for target in signature.targets],
-        "classes": signature.classes,
-        "positive": positive_class(signature),
-    }
-
-
-def _feature(feature: Feature) -> Reply:
-    return {
-        "name": feature.name,
-        "type": feature.type,
-        "levels": feature.levels and [level for level in feature.levels if level is not None],
-        "nullable": feature.is_nullable,
-    }
-
-
-def k_curve(services: Services, served: Served, max_k: int) -> Reply:
-    if not isinstance(estimator := served.model.estimator, KnnEstimator):
-        raise unsupported(f"A k-curve needs a knn model, and this one is {served.model.kind.name}.")
-    with services.affording(estimator.k_curve_cost(max_k), "This k-curve", "Lower max_k"):
-        return estimator.k_curve(max_k)
+def signature_of(served: Served) -> Signature:
+    model, signature = served.model, served.model.signature
+    features = [
+        Feature(
+            name=feature.name,
+            type=feature.type,
+            levels=feature.levels and [level for level in feature.levels if level is not None],
+            nullable=feature.is_nullable,
+        )
+        for feature in signature.features
+    ]
+    supports = Supports(
+        options=[*filter(model.supports, REFUSALS), *ALWAYS_SUPPORTED],
+        plots=[name for name, plot in PLOTS.items() if plot.refusal(model) is None],
+    )
+    return Signature(
+        name=served.name,
+        version=served.version,
+        kind=model.kind.name,
+        task=signature.task,
+        features=features,
+        targets=[target.name for target in signature.targets],
+        classes=None if signature.classes is None else list(signature.classes),
+        positive=positive_class(signature),
+        weights=signature.weights,
+        supports=supports,
+    )

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import polars as pl
 
 from nearfit.runtime.services import Services
-from nearfit.store.receipts import Reply
+from nearfit.schemas.datasets import RowPage
 from nearfit.tables import json_rows
 from nearfit_core.base.limits import over_limit
 
@@ -14,7 +14,7 @@ from nearfit_core.base.limits import over_limit
 COPIES = 6
 
 
-def row_page(services: Services, name: str, offset: int, limit: int) -> Reply:
+def row_page(services: Services, name: str, offset: int, limit: int) -> RowPage:
     description, most = (
         services.datasets.find(name).description,
         services.settings.max_reply_entries,
@@ -24,7 +24,7 @@ def row_page(services: Services, name: str, offset: int, limit: int) -> Reply:
         cause = f"The page would have {n_cells:,} cells"
         raise over_limit("max_reply_entries", most, cause, "Lower limit, ask for CSV or Arrow")
     with reading_rows(services, name, offset, limit) as (rows, total):
-        return {"items": json_rows(rows), "total": total}
+        return RowPage.model_construct(items=json_rows(rows), total=total)
 
 
 @contextmanager

@@ -1,7 +1,8 @@
-"""Pictures of arrays. Importing this loads matplotlib, so it is left until the first plot."""
+"""Pictures of arrays."""
 
 from nearfit.plots.canvas import render
 from nearfit.plots.curves import draw_edge_length, draw_k_curve
+from nearfit.plots.effects import draw_effect, draw_importance
 from nearfit.plots.fits import draw_class_curves, draw_fit, draw_residuals
 from nearfit.plots.regions import draw_bayes_boundary, draw_regions, draw_rows
 
@@ -9,7 +10,9 @@ __all__ = [
     "draw_bayes_boundary",
     "draw_class_curves",
     "draw_edge_length",
+    "draw_effect",
     "draw_fit",
+    "draw_importance",
     "draw_k_curve",
     "draw_regions",
     "draw_residuals",

@@ -1,8 +1,7 @@
 """A model along one feature, and what it leaves unexplained."""
 
 from collections.abc import Sequence
-
-from matplotlib.axes import Axes
+from typing import TYPE_CHECKING
 
 from nearfit.plots.canvas import (
     BLUE,
@@ -18,9 +17,12 @@ from nearfit.plots.canvas import (
 from nearfit_core.base.arrays import FloatArray
 from nearfit_core.design.signature import Feature
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 
 def draw_fit(
-    axes: Axes,
+    axes: "Axes",
     features: tuple[Feature, Feature],
     rows: tuple[FloatArray, FloatArray],
     curve: tuple[FloatArray, FloatArray],
@@ -39,7 +41,7 @@ def draw_fit(
 
 
 def draw_class_curves(
-    axes: Axes,
+    axes: "Axes",
     features: tuple[Feature, Feature],
     rows: tuple[FloatArray, FloatArray],
     curves: tuple[FloatArray, FloatArray],
@@ -57,13 +59,13 @@ def draw_class_curves(
 
 
 def draw_residuals(
-    axes: Axes, feature: Feature, target: Feature, across: FloatArray, residuals: FloatArray
+    axes: "Axes", feature: Feature, target: Feature, across: FloatArray, residuals: FloatArray
 ) -> None:
     axes.axhline(0, color=ORANGE)
     _draw_dots(axes, spread(feature, across, 0), residuals)
     label_axis(axes.xaxis, feature)
-    axes.set_ylabel(f"residual: observed − predicted {plain(target.name, 30)}")
+    axes.set_ylabel(f"observed − predicted {plain(target.name, 20)}")
 
 
-def _draw_dots(axes: Axes, across: FloatArray, up: FloatArray) -> None:
+def _draw_dots(axes: "Axes", across: FloatArray, up: FloatArray) -> None:
     axes.scatter(across, up, dot_size(len(up)), color=BLUE, alpha=0.7, linewidths=0)

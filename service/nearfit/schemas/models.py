@@ -6,7 +6,6 @@ from pydantic import BaseModel, Field
 
 from nearfit.schemas.common import Count, Label, Notice, Strict, example
 from nearfit.schemas.schemes import Validation
-from nearfit_core.design.frame import ColumnType
 from nearfit_core.design.signature import Task
 
 
@@ -76,40 +75,3 @@ class Model(BaseModel):
 class ModelPage(BaseModel):
     items: list[Model]
     total: int
-
-
-class Feature(BaseModel):
-    name: str
-    type: ColumnType
-    levels: list[Label] | None = Field(description="Of a category.")
-    nullable: bool = Field(description="Whether the model fills in a null.")
-
-
-class Signature(BaseModel):
-    name: str
-    version: int
-    kind: str
-    task: Task
-    features: list[Feature]
-    targets: list[str]
-    classes: list[Label] | None
-    positive: Label | None
-
-
-class KCurvePoint(BaseModel):
-    k: int
-    effective_parameters: float
-    training_error: float | None
-    loo_error: float | None
-
-
-class BayesRateBounds(BaseModel):
-    lower: float | None
-    upper: float | None
-
-
-class KCurve(BaseModel):
-    points: list[KCurvePoint]
-    best_k: int
-    rows_scored: int
-    bayes_rate_bounds: BayesRateBounds | None = None

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from nearfit.schemas.common import Name, example
 from nearfit.schemas.theory import OnPopulation
 
-PlotName = Literal["boundary", "fit", "residuals", "k-curve"]
+PlotName = Literal["boundary", "fit", "residuals", "k-curve", "effect", "importance"]
 PictureFormat = Literal["svg", "png"]
 
 

@@ -1,14 +1,18 @@
 """Predictions."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
 from nearfit.schemas.common import Label, Loss, Notice, Strict, example
 from nearfit.schemas.datasets import CsvQuery, TableQuery
-from nearfit_core.design.inputs import OnBadRow
+from nearfit_core.design.inputs import OnBadRow, OnUnseen
 from nearfit_core.modeling.estimator import RequestedOutputs
 from nearfit_core.modeling.model import PredictOptions
+from nearfit_core.modeling.terms import Explained
+
+MOST_KEPT = 1_000
 
 Coverage = Annotated[float, Field(gt=0, lt=1, description="The coverage of intervals, as 0.95.")]
 Threshold = Annotated[float, Field(ge=0, le=1, description="The positive class wins above it.")]
@@ -18,27 +22,43 @@ Rows = Annotated[
 ]
 
 
+_KEEP = "Fields of the rows, to give back as they were sent."
+_EXPLAIN = "Split each prediction into a base and a contribution from each feature."
+_ON_UNSEEN = "`average` answers a row with a category that training never saw, and warns."
+
+
 class Decided(Strict):
     threshold: Threshold | None = None
     loss: Loss | None = None
     on_bad_row: OnBadRow = "error"
+    on_unseen: OnUnseen = Field("error", description=_ON_UNSEEN)
 
     def question(self) -> PredictOptions:
-        return PredictOptions(self._ask(), self.threshold, self.loss, self.on_bad_row)
+        return PredictOptions(
+            self._ask(), self.threshold, self.loss, self.on_bad_row, self.on_unseen
+        )
 
     def _ask(self) -> RequestedOutputs:
         return RequestedOutputs()
 
 
-class PredictRequest(Decided):
-    model_config = example({"rows": [{"area": 90, "age": 15}], "interval": 0.95})
-
-    rows: Rows
+class PredictFields(Decided):
     interval: Coverage | None = None
     neighbors: bool = False
+    explain: bool = Field(False, description=_EXPLAIN)
+    keep: list[str] = Field([], max_length=MOST_KEPT, description=_KEEP)
+
+    def question(self) -> PredictOptions:
+        return replace(super().question(), explain=self.explain)
 
     def _ask(self) -> RequestedOutputs:
         return RequestedOutputs(self.interval, self.neighbors)
+
+
+class PredictRequest(PredictFields):
+    model_config = example({"rows": [{"area": 90, "age": 15}], "interval": 0.95})
+
+    rows: Rows
 
 
 class PredictQuery(CsvQuery, TableQuery):
@@ -46,9 +66,12 @@ class PredictQuery(CsvQuery, TableQuery):
 
     interval: Coverage | None = None
     neighbors: bool | None = None
+    explain: bool | None = Field(None, description=_EXPLAIN)
+    keep: list[str] = Field([], max_length=MOST_KEPT, description=_KEEP)
     threshold: Threshold | None = None
     loss: str | None = Field(None, description="As JSON.")
     on_bad_row: OnBadRow | None = None
+    on_unseen: OnUnseen | None = Field(None, description=_ON_UNSEEN)
 
 
 class Interval(BaseModel):
@@ -66,6 +89,11 @@ class Neighbor(BaseModel):
     target: Label | list[float]
 
 
+class Explanation(BaseModel):
+    base: float | None = Field(description="The mean over the training rows.")
+    contributions: dict[str, float | None] = Field(description="Shapley values, by feature.")
+
+
 class Predictions(BaseModel):
     """Every list has an entry for each row sent, null if the row was skipped."""
 
@@ -79,4 +107,7 @@ class Predictions(BaseModel):
     neighbors: list[list[Neighbor] | None] | None = None
     decisions: list[Label | None] | None = None
     expected_loss: list[dict[str, float | None] | None] | None = None
+    explanations: list[Explanation | None] | None = None
+    explained: Explained | None = Field(None, description="What an explanation adds up to.")
+    kept: list[dict[str, Any]] | None = Field(None, description="Of skipped rows too.")
     warnings: list[Notice]

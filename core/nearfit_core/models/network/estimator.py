@@ -12,7 +12,6 @@ from nearfit_core.base.limits import Cost
 from nearfit_core.base.parallel import N_THREADS, map_in_order, spans
 from nearfit_core.design.signature import Signature
 from nearfit_core.modeling.estimator import RawPrediction, RequestedOutputs, State
-from nearfit_core.modeling.model import unsupported
 from nearfit_core.models.network.layers import (
     ACTIVATIONS,
     Encoding,
@@ -51,11 +50,6 @@ class NetworkEstimator:
         return np.asarray(means + sds * outputs)
 
     def predict_cost(self, n_rows: int, requested: RequestedOutputs) -> Cost:
-        if requested.interval is not None:
-            raise unsupported(
-                "interval is not available for a network, which has no estimate of its own error. "
-                "Omit it, or fit kind 'linear' or 'knn'."
-            )
         units = self.weights.hidden.shape[1]
         p, k = self._encoding.n_features, self.signature.n_outputs
         seconds = 3e-5 + n_rows * (units * (6e-9 + 2e-10 * (p + k)) + 2e-8 * (p + k))

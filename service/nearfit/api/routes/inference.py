@@ -10,12 +10,12 @@ from nearfit.api.parameters import ModelName, examples
 from nearfit.api.replies import BYTES_SCHEMA, JSON, json_reply
 from nearfit.api.routes.health import get_liveness, get_readiness
 from nearfit.api.routing import router
-from nearfit.operations.predict.inference import Answer, infer, infer_at_once, model_metadata
+from nearfit.operations.predict.inference import Reply, infer, infer_at_once, model_metadata
+from nearfit.operations.predict.long_json import parse_long
 from nearfit.registry.models import Served
 from nearfit.schemas import inference as schemas
 from nearfit.schemas.health import Liveness, Readiness
 from nearfit.schemas.validation import validated
-from nearfit.strict_json import parse_json
 from nearfit_core.base.errors import TooLarge, Unreadable, quote
 from nearfit_core.base.limits import over_limit
 
@@ -118,12 +118,12 @@ def _parse(call: Call, body: bytes) -> tuple[schemas.InferenceRequest, memoryvie
     if (length := int(stated)) > settings.max_json_bytes:
         cause, way_out = f"The JSON part has {length:,} bytes", "Send the tensors as binary data"
         raise over_limit("max_json_bytes", settings.max_json_bytes, cause, way_out, TooLarge)
-    sent = parse_json(body[:length], settings.max_json_depth)
+    sent = parse_long(body[:length], settings.max_json_depth, 4, "data")
     return validated(schemas.InferenceRequest, sent), memoryview(body)[length:]
 
 
-def _reply(answer: Answer) -> Response:
-    text, blobs = answer
+def _reply(reply: Reply) -> Response:
+    text, blobs = reply
     if not blobs:
         return Response(text, media_type=JSON)
     return Response(b"".join([text, *blobs]), 200, {JSON_LENGTH: str(len(text))}, OCTETS)

@@ -1,10 +1,10 @@
-"""/v1/models, but for predictions"""
+"""/v1/models, as a registry"""
 
 from functools import partial
 from typing import Annotated
 
 import orjson
-from fastapi import Body, Path, Query, Response
+from fastapi import Body, Response
 
 from nearfit.api.call import Call
 from nearfit.api.parameters import ModelName, ModelReference, Page, examples
@@ -12,13 +12,10 @@ from nearfit.api.replies import json_reply
 from nearfit.api.routing import router
 from nearfit.api.submitting import OR_A_JOB, IdempotencyKey, Prefer, receipt_for, submit
 from nearfit.operations.fit import plan_fit
-from nearfit.operations.inspect import k_curve, signature_of
-from nearfit.schemas.common import LARGEST_WHOLE, REFERENCE_PATTERN
 from nearfit.schemas.fits import AnyFit
-from nearfit.schemas.models import KCurve, Model, ModelPage, Promotion, Signature
+from nearfit.schemas.models import Model, ModelPage, Promotion
 
 routes = router("models", prefix="/v1/models")
-caller_routes = router("models", access="predict", prefix="/v1/models")
 
 _PRICE = {"name": "price", "dataset": "homes", "target": "price"}
 _FITS = examples(
@@ -59,27 +56,10 @@ async def list_versions(call: Call, name: ModelName, page: Page) -> Response:
     return json_reply(await call.query(call.services.models.page, name, page.limit, page.offset))
 
 
-@caller_routes.get("/{model}/signature", response_model=Signature)
-async def get_signature(call: Call, model: ModelReference) -> Response:
-    """What a caller must send, and what comes back."""
-    return json_reply(signature_of(await call.served(model)))
-
-
 @routes.put("/{name}/live", response_model=Model)
 async def promote_version(call: Call, name: ModelName, request: Promotion) -> Response:
     """Promote a version, or roll back to it."""
     return json_reply(await call.query(call.services.models.promote, name, request.version))
-
-
-@routes.get("/{model}/k-curve", response_model=KCurve)
-async def get_k_curve(
-    call: Call,
-    model: Annotated[str, Path(pattern=REFERENCE_PATTERN, openapi_examples=examples(knn="nearby"))],
-    max_k: Annotated[int, Query(ge=1, le=LARGEST_WHOLE)] = 50,
-) -> Response:
-    """The training and leave-one-out error of every k, for a kNN model."""
-    work = partial(k_curve, call.services, await call.served(model), max_k)
-    return json_reply(await call.run(call.services.analyses, work))
 
 
 @routes.delete("/{model}", status_code=204)

@@ -1,6 +1,7 @@
 """Pictures of models and of theory."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Path, Query, Response
@@ -10,6 +11,7 @@ from nearfit.api.call import Call
 from nearfit.api.parameters import ModelReference, examples
 from nearfit.api.replies import BYTES_SCHEMA
 from nearfit.api.routing import router
+from nearfit.operations.plot import catalogue, populations
 from nearfit.schemas.common import LARGEST_WHOLE
 from nearfit.schemas.plots import BoundaryPlotRequest, PictureFormat, PlotName, PlotQuery
 
@@ -38,41 +40,27 @@ async def plot_model(
     suffix: Suffix,
     query: Annotated[PlotQuery, Query()],
 ) -> Response:
-    """Features that are not on an axis are held at their mean, or their commonest level."""
+    """The signature lists the plots that a model has. Features off the axes are held typical."""
     served = await call.served(model)
-
-    def draw() -> bytes:
-        from nearfit.operations.plot import plot_model
-
-        return plot_model(call.services, served, plot, query, suffix)
-
+    draw = partial(catalogue.plot_model, call.services, served, plot, query, suffix)
     return await _picture_reply(call, draw, suffix)
 
 
 @routes.get("/theory/plots/edge-length.{suffix}", **_PICTURE)
 async def plot_edge_length(call: Call, suffix: Suffix, p: Dimensions = [1, 2, 3, 10]) -> Response:  # noqa: B006
     """The curse of dimensionality: r^(1/p) against r."""
-
-    def draw() -> bytes:
-        from nearfit.operations.plot import plot_edge_length
-
-        return plot_edge_length(p, suffix)
-
+    draw = partial(populations.plot_edge_length, p, suffix)
     return await _picture_reply(call, draw, suffix)
 
 
 @routes.post("/theory/plots/boundary.{suffix}", **_PICTURE)
 async def plot_bayes_boundary(call: Call, suffix: Suffix, request: BoundaryPlotRequest) -> Response:
     """The regions of the Bayes classifier, or its boundary over those of a model."""
-
-    def draw() -> bytes:
-        from nearfit.operations.plot import plot_bayes_boundary
-
-        return plot_bayes_boundary(call.services, request, suffix)
-
+    draw = partial(populations.plot_bayes_boundary, call.services, request, suffix)
     return await _picture_reply(call, draw, suffix)
 
 
 async def _picture_reply(call: Call, draw: Callable[[], bytes], suffix: str) -> Response:
-    """`draw` imports matplotlib, which is too slow for start-up and for the event loop."""
-    return Response(await call.run(call.services.tables, draw), 200, _HEADERS, MEDIA_TYPES[suffix])
+    return Response(
+        await call.run(call.services.analyses, draw), 200, _HEADERS, MEDIA_TYPES[suffix]
+    )

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from nearfit import plots
 from nearfit.operations.plot.scene import Scene, dots, grid_side, model_plane, unsupported_plot
@@ -17,6 +17,8 @@ from nearfit_core.design.signature import Feature
 from nearfit_core.modeling.slices import Plane, slice_rows
 from nearfit_core.theory import Population
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 # So many rows are drawn to see where the population lives.
 SCAN_ROWS = 300
 
@@ -51,7 +53,7 @@ def plot_bayes_boundary(
         regions = model_plane(services, served, scene, (0, 1))
         title = f"{served.name}@{served.version} and the Bayes boundary"
 
-    def draw(axes: Axes) -> None:
+    def draw(axes: "Axes") -> None:
         plots.draw_regions(axes, regions)
         entries = [] if regions is bayes else [plots.draw_bayes_boundary(axes, bayes)]
         shown = (scene.features[0], scene.features[1], target)

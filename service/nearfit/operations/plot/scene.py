@@ -1,8 +1,8 @@
 """The rows of a plot, its axes, and the notes that say what was left out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -18,11 +18,20 @@ from nearfit_core.design.signature import Feature
 from nearfit_core.modeling.model import Prediction, PredictOptions
 from nearfit_core.modeling.slices import Plane, slice_rows, steps_along
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 MOST_DOTS = 2_000
 MOST_HELD_NAMED = 5
 # A grid is made coarser until it takes about this long and has at most this many figures.
 GRID_SECONDS, GRID_CELLS = 3.0, 2e7
 GRID_SIDES = (240, 160, 100, 60, 40)
+
+
+class Picture(NamedTuple):
+    draw: Callable[["Axes"], None]
+    subject: str  # Starts the title.
+    notes: list[str]
 
 
 @dataclass

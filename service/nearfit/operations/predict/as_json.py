@@ -1,88 +1,106 @@
-"""A prediction as its JSON reply. Rows are mapped by built-ins, never looped over."""
+"""The renderer of JSON. Rows are mapped by built-ins, never looped over."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import repeat
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from nearfit.registry.models import Served
+from nearfit.operations.predict.answer import Answer
+from nearfit.operations.predict.long_json import PIECE_FIGURES, dump_long
+from nearfit.operations.predict.shapes import (
+    Labels,
+    Listing,
+    NamedNumbers,
+    Numbers,
+    Record,
+    Shape,
+    Verbatim,
+)
 from nearfit.schemas.problems import warnings_of
-from nearfit.store.receipts import Reply
-from nearfit_core.base.arrays import FloatArray, IntArray
-from nearfit_core.design.frame import label_text
-from nearfit_core.design.signature import Signature
-from nearfit_core.modeling.estimator import Neighbors
-from nearfit_core.modeling.model import Prediction
-
-NEIGHBOR_FIELDS = ("row", "id", "distance", "weight", "target")
+from nearfit.strict_json import dump_json
+from nearfit.tables import json_rows
+from nearfit.tables.sources.typed import simplified
+from nearfit_core.base.arrays import IntArray
 
 
-def prediction_json(served: Served, prediction: Prediction) -> Reply:
-    signature, estimate = served.model.signature, prediction.estimate
-    if prediction.labels is None:
-        lists = {"predictions": _values(signature, estimate.values)}
-    else:
-        key = "scores" if served.model.estimator.gives_scores else "probabilities"
-        lists = {
-            "predictions": _pick(signature.classes or (), prediction.labels),
-            key: _objects(signature.output_names, estimate.values.tolist()),
-        }
-    if extras := dict(estimate.extras):
-        if (means := extras.pop("means", None)) is not None:
-            lists["means"] = _values(signature, means)
-        if extras:
-            lists["intervals"] = _intervals(signature, extras)
-    if estimate.neighbors is not None:
-        lists["neighbors"] = _neighbors(signature, estimate.neighbors)
-    if prediction.loss is not None:
-        assert prediction.decisions is not None and prediction.expected_loss is not None
-        actions = prediction.loss.actions
-        lists["decisions"] = _pick(actions, prediction.decisions)
-        names = list(map(label_text, actions))
-        lists["expected_loss"] = _objects(names, prediction.expected_loss.tolist())
-    if prediction.predicted_rows is not None:
-        lists = {key: _with_gaps(entries, prediction) for key, entries in lists.items()}
-    warnings = warnings_of(prediction.notices) if prediction.notices else []
-    return {"model": served.name, "version": served.version, **lists, "warnings": warnings}
+def answer_json(answer: Answer) -> bytes:
+    """It has the schema `Predictions`."""
+    served, n_rows, notices = answer.served, answer.prediction.n_rows, answer.prediction.notices
+    reply: dict[str, Any] = {"model": served.name, "version": served.version, **answer.facts}
+    warnings = warnings_of(notices) if notices else []
+    if n_rows * answer.figures_a_row <= PIECE_FIGURES:
+        for key, shape, predicted in answer.parts:
+            reply[key] = _placed(shape, predicted, slice(0, n_rows))
+        reply["warnings"] = warnings
+        return dump_json(reply)
+    text = [dump_json(reply)[:-1]]
+    for key, shape, predicted in answer.parts:
+        entries = partial(_placed, shape, predicted)
+        text += [b",", dump_json(key), b":", *dump_long(n_rows, _figures(shape), entries)]
+    return b"".join([*text, b',"warnings":', dump_json(warnings), b"}"])
 
 
-def _values(signature: Signature, values: FloatArray) -> list[Any]:
-    entries: list[Any] = (values if signature.listed_targets else values[:, 0]).tolist()
-    return entries
+def _placed(shape: Shape, predicted: IntArray | None, rows: slice) -> list[Any]:
+    """The entries of a run of the rows sent, null for those not among `predicted`."""
+    if predicted is None:
+        return _entries(shape, rows)
+    run = slice(*np.searchsorted(predicted, (rows.start, rows.stop)).tolist())
+    by_row = dict(zip(predicted[run].tolist(), _entries(shape, run), strict=True))
+    return list(map(by_row.get, range(rows.start, rows.stop)))
 
 
-def _pick(labels: Sequence[Any], indices: IntArray) -> list[Any]:
-    return list(map(labels.__getitem__, indices.tolist()))
+def _entries(shape: Shape, run: slice) -> list[Any]:
+    match shape:
+        case Numbers():
+            values = shape.values[run, 0] if shape.names is None else shape.values[run]
+            entries: list[Any] = values.tolist()
+            return entries
+        case NamedNumbers():
+            return _objects(shape.names, shape.values[run].tolist())
+        case Labels():
+            return list(map(shape.labels.__getitem__, shape.indices[run].tolist()))
+        case Verbatim():
+            sent = shape.values[run]
+            return sent if isinstance(sent, list) else _cells(sent)
+        case Record():
+            keys = list(shape.fields)
+            rows = zip(*(_entries(field, run) for field in shape.fields.values()), strict=True)
+            if shape.is_spread:
+                return [_objects(keys, zip(*lists, strict=True)) for lists in rows]
+            return _objects(keys, rows)
+        case Listing():
+            offsets = shape.offsets[run.start : run.stop + 1]
+            entries = _entries(shape.entries, slice(offsets[0], offsets[-1]))
+            ends = (offsets - offsets[0]).tolist()
+            return list(map(entries.__getitem__, map(slice, ends, ends[1:])))
 
 
 def _objects(keys: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[Any]:
     return list(map(dict, map(zip, repeat(keys), rows)))
 
 
-def _runs(entries: list[Any], offsets: Sequence[int]) -> list[Any]:
-    return list(map(entries.__getitem__, map(slice, offsets, offsets[1:])))
+def _cells(column: pl.Series) -> list[Any]:
+    """JSON has fewer types than Arrow. The others are written as a dataset's rows are."""
+    if column.dtype in (pl.String, pl.Boolean, pl.Float64) or column.dtype.is_integer():
+        return column.to_list()
+    if isinstance(column.dtype, pl.Decimal):
+        return column.cast(pl.String).to_list()
+    plain = simplified(column.name, column).alias("cell")
+    return [row["cell"] for row in json_rows(plain.to_frame())]
 
 
-def _intervals(signature: Signature, ends: dict[str, FloatArray]) -> list[Any]:
-    columns = [end.ravel().tolist() for end in ends.values()]
-    intervals = _objects(list(ends), zip(*columns, strict=True))
-    if not signature.listed_targets:
-        return intervals
-    return _runs(intervals, range(0, len(intervals) + 1, signature.n_outputs))
-
-
-def _neighbors(signature: Signature, neighbors: Neighbors) -> list[Any]:
-    if signature.classes is None:
-        targets = _values(signature, neighbors.targets)
-    else:
-        targets = _pick(signature.classes, neighbors.targets[:, 0].astype(np.int64))
-    rows, ids = neighbors.rows.tolist(), neighbors.ids or [None] * len(targets)
-    columns = (rows, ids, neighbors.distances.tolist(), neighbors.weights.tolist(), targets)
-    entries = _objects(NEIGHBOR_FIELDS, zip(*columns, strict=True))
-    return _runs(entries, neighbors.offsets.tolist())
-
-
-def _with_gaps(entries: list[Any], prediction: Prediction) -> list[Any]:
-    by_row = dict(zip(prediction.rows.tolist(), entries, strict=True))
-    return list(map(by_row.get, range(prediction.n_rows)))
+def _figures(shape: Shape) -> float:
+    """In one entry, on average."""
+    match shape:
+        case Numbers() | NamedNumbers():
+            return int(shape.values.shape[1])
+        case Labels() | Verbatim():
+            return 1
+        case Record():
+            return sum(map(_figures, shape.fields.values()))
+        case Listing():
+            length = int(shape.offsets[-1]) / max(1, len(shape.offsets) - 1)
+            return length * _figures(shape.entries)

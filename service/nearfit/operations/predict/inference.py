@@ -1,72 +1,80 @@
 """A model as the Open Inference Protocol sees it: named tensors in, named tensors out."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from nearfit.operations.predict.answer import PLAIN_ASK
+from nearfit.operations.predict.batch import Batch, batch_by_groups, group_rows, rows_batch
 from nearfit.operations.predict.run import AT_ONCE_CELLS, predict_at_once, predicting
-from nearfit.operations.predict.tensors import as_bytes, bad_tensor, read_tensors
+from nearfit.operations.predict.tensors import as_bytes, as_json_data, bad_tensor, read_tensors
 from nearfit.registry.models import Served
 from nearfit.runtime.services import Services
-from nearfit.schemas.inference import InferenceRequest, WantedOutput
-from nearfit.store.receipts import Reply
+from nearfit.schemas.inference import InferenceRequest, ModelMetadata, TensorMetadata, WantedOutput
 from nearfit.strict_json import dump_json
-from nearfit.tables import arrays_for_model, rows_for_model
+from nearfit.tables import arrays_for_model
 from nearfit.tables.names import Names
 from nearfit_core.base.arrays import AnyArray
 from nearfit_core.base.errors import Notice, quote, quote_all
+from nearfit_core.base.parallel import spans
 from nearfit_core.design.frame import Label, label_text
 from nearfit_core.design.signature import Feature
 from nearfit_core.modeling.decision import scores_as_probabilities
-from nearfit_core.modeling.model import PLAIN, Model, Prediction
-
-# The JSON of a reply, and the bytes that follow it.
-Answer = tuple[bytes, list[bytes]]
+from nearfit_core.modeling.model import Model, Prediction
 
 
-def model_metadata(served: Served, versions: Sequence[int]) -> Reply:
+class Reply(NamedTuple):
+    text: bytes
+    blobs: list[bytes]  # The binary tensors that follow it.
+
+
+def model_metadata(served: Served, versions: Sequence[int]) -> ModelMetadata:
     signature = served.model.signature
     inputs = [_tensor(f.name, _input_datatype(f), [-1]) for f in signature.features]
     if all(tensor["datatype"] == "FP64" for tensor in inputs):
         inputs = [_tensor("input", "FP64", [-1, len(inputs)], features=signature.feature_names)]
-    return {
-        "name": served.name,
-        "versions": list(map(str, versions)),
-        "platform": f"nearfit_{served.model.kind.name}",
-        "inputs": inputs,
-        "outputs": list(_outputs(served.model, -1).values()),
-    }
+    return ModelMetadata(
+        name=served.name,
+        versions=list(map(str, versions)),
+        platform=f"nearfit_{served.model.kind.name}",
+        inputs=[TensorMetadata(**tensor) for tensor in inputs],
+        outputs=[TensorMetadata(**tensor) for tensor in _outputs(served.model, -1).values()],
+    )
 
 
 def infer_at_once(
     services: Services, served: Served, request: InferenceRequest, binary: memoryview
-) -> Answer | None:
+) -> Reply | None:
     """None means that `infer` must do it, off the event loop."""
     columns, notices = _columns(served.model, read_tensors(request.inputs, binary))
     if len(columns) * len(columns[0]) > AT_ONCE_CELLS:
         return None
-    prediction = predict_at_once(services, served, _rows(columns), PLAIN)
-    if prediction is None:
+    if (answer := predict_at_once(services, served, _rows(columns), PLAIN_ASK)) is None:
         return None
-    prediction.notices = notices + prediction.notices
-    return _answer(served, request, prediction)
+    answer.prediction.notices = notices + answer.prediction.notices
+    return _reply(served, request, answer.prediction)
 
 
 def infer(
     services: Services, served: Served, request: InferenceRequest, binary: memoryview
-) -> Answer:
+) -> Reply:
     columns, notices = _columns(served.model, read_tensors(request.inputs, binary))
-    features = served.model.signature.features
+    features, fields = served.model.signature.features, PLAIN_ASK.fields
     if any(tensor.data for tensor in request.inputs):
-        frame, found = rows_for_model(_rows(columns), features, served.read_as)
+        runs = spans(len(columns[0]), group_rows(served))
+        groups = (_rows([column[run] for column in columns]) for run in runs)
+        batch = batch_by_groups(served, fields, groups) or rows_batch(
+            served, fields, _rows(columns)
+        )
     else:
         typed = [c.tolist() if c.dtype == object else c for c in columns]
-        frame, found = arrays_for_model(list(map(pl.Series, typed)), features, served.read_as)
+        batch = Batch(*arrays_for_model(list(map(pl.Series, typed)), features, served.read_as))
+    batch.notices = notices + batch.notices
     as_json = not all(_wanted(served.model, request).values())
-    with predicting(services, served, (frame, notices + found), PLAIN, as_json) as prediction:
-        return _answer(served, request, prediction)
+    with predicting(services, served, batch, PLAIN_ASK, as_json) as answer:
+        return _reply(served, request, answer.prediction)
 
 
 def _columns(model: Model, tensors: Mapping[str, AnyArray]) -> tuple[list[AnyArray], list[Notice]]:
@@ -95,23 +103,24 @@ def _rows(columns: Sequence[AnyArray]) -> list[list[Any]]:
     return list(map(list, zip(*(column.tolist() for column in widened), strict=True)))
 
 
-def _answer(served: Served, request: InferenceRequest, prediction: Prediction) -> Answer:
+def _reply(served: Served, request: InferenceRequest, prediction: Prediction) -> Reply:
+    """Its JSON has the schema `InferenceResponse`."""
     described, tensors, blobs = _outputs(served.model, prediction.n_rows), [], []
     for name, is_binary in _wanted(served.model, request).items():
-        tensor, values = described[name], _values(served.model, prediction, name)
+        tensor, values = described[name], _values(served.model, prediction, name).ravel()
         if is_binary:
             blobs.append(as_bytes(tensor["datatype"], values))
             tensor.setdefault("parameters", {})["binary_data_size"] = len(blobs[-1])
         else:
-            tensor["data"] = values.ravel().tolist()
+            tensor["data"] = as_json_data(values)
         tensors.append(tensor)
-    reply: Reply = {"model_name": served.name, "model_version": str(served.version)}
+    head: dict[str, Any] = {"model_name": served.name, "model_version": str(served.version)}
     if request.id is not None:
-        reply["id"] = request.id
+        head["id"] = request.id
     if prediction.notices:
         codes = dict.fromkeys(notice.code for notice in prediction.notices)
-        reply["parameters"] = {"warnings": ",".join(codes)}
-    return dump_json(reply | {"outputs": tensors}), blobs
+        head["parameters"] = {"warnings": ",".join(codes)}
+    return Reply(dump_json(head | {"outputs": tensors}), blobs)
 
 
 def _wanted(model: Model, request: InferenceRequest) -> dict[str, bool]:
@@ -134,7 +143,7 @@ def _output_names(model: Model) -> list[str]:
     return ["prediction", "probabilities", *(["scores"] if model.estimator.gives_scores else [])]
 
 
-def _outputs(model: Model, n_rows: int) -> dict[str, Reply]:
+def _outputs(model: Model, n_rows: int) -> dict[str, dict[str, Any]]:
     signature = model.signature
     wide = [n_rows, signature.n_outputs]
     if signature.classes is None:
@@ -158,7 +167,7 @@ def _values(model: Model, prediction: Prediction, name: str) -> AnyArray:
     return np.array(classes)[prediction.labels]
 
 
-def _tensor(name: str, datatype: str, shape: list[int], **lists: Sequence[Label]) -> Reply:
+def _tensor(name: str, datatype: str, shape: list[int], **lists: Sequence[Label]) -> dict[str, Any]:
     """A parameter cannot be a list, so each is given as JSON text."""
     tensor = {"name": name, "datatype": datatype, "shape": shape}
     parameters = {key: dump_json(value).decode() for key, value in lists.items()}

@@ -7,7 +7,9 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+import orjson
 
+from nearfit.operations.predict.long_json import PIECE_FIGURES, dump_long, is_long, pieces
 from nearfit.schemas.inference import InputTensor
 from nearfit_core.base.arrays import AnyArray
 from nearfit_core.base.errors import InvalidInput, quote
@@ -59,13 +61,33 @@ def as_bytes(datatype: str, values: AnyArray) -> bytes:
     return b"".join(map(coded.__getitem__, values.flat))
 
 
+def as_json_data(values: AnyArray) -> list[Any] | orjson.Fragment:
+    if len(values) <= PIECE_FIGURES:
+        return list(values.tolist())
+    return orjson.Fragment(b"".join(dump_long(len(values), 1, lambda run: values[run].tolist())))
+
+
 def _from_json(tensor: InputTensor) -> AnyArray:
-    cells: list[Any] = tensor.data or []
-    if cells and all(type(row) is list for row in cells):
-        if len(set(map(len, cells))) > 1 or len(cells) != tensor.shape[0]:
-            detail = f"The rows of {quote(tensor.name)} do not have the shape {tensor.shape}."
-            raise bad_tensor(f"{detail} Mend its shape or its data.")
-        cells = list(chain.from_iterable(cells))
+    data = tensor.data or []
+    arrays, lengths, n_nested, is_flat = [], set[int](), 0, False
+    for cells in pieces(data):
+        if set(map(type, cells)) == {list}:
+            lengths.update(map(len, cells))
+            n_nested += len(cells)
+            cells = list(chain.from_iterable(cells))
+        else:
+            is_flat = True
+        arrays.append(_as_array(cells, tensor.datatype if is_long(data) else None))
+    if n_nested and (is_flat or len(lengths) > 1 or n_nested != tensor.shape[0]):
+        detail = f"The rows of {quote(tensor.name)} do not have the shape {tensor.shape}."
+        raise bad_tensor(f"{detail} Mend its shape or its data.")
+    return np.concatenate(arrays)
+
+
+def _as_array(cells: list[Any], datatype: str | None) -> AnyArray:
+    """Numbers that are as declared are packed: to free a million objects would hold the GIL."""
+    if datatype and datatype.startswith("FP") and set(map(type, cells)) <= {int, float}:
+        return np.array(cells, dtype=np.float64)
     return np.fromiter(cells, dtype=object, count=len(cells))
 
 

@@ -1,14 +1,12 @@
-"""The four plots of a model."""
+"""The plots of a model over the rows of a dataset."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-
-from matplotlib.axes import Axes
+from typing import TYPE_CHECKING
 
 from nearfit import plots
-from nearfit.operations.inspect import k_curve
 from nearfit.operations.plot.scene import (
+    Picture,
     model_plane,
     model_scene,
     predict_where_possible,
@@ -17,50 +15,53 @@ from nearfit.operations.plot.scene import (
 )
 from nearfit.registry.models import Served
 from nearfit.runtime.services import Services
-from nearfit.schemas.plots import PictureFormat, PlotName, PlotQuery
+from nearfit.schemas.plots import PlotQuery
 from nearfit.tables.names import Names
-from nearfit_core.base.errors import InvalidInput
+from nearfit_core.base.errors import NearfitError
 from nearfit_core.design.signature import Signature
 from nearfit_core.modeling.estimator import RequestedOutputs
-from nearfit_core.modeling.model import PredictOptions
+from nearfit_core.modeling.model import Model, PredictOptions
 from nearfit_core.modeling.slices import slice_rows, steps_along
 
-# How to draw it, what to call it, and its notes.
-Picture = tuple[Callable[[Axes], None], str, list[str]]
-
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 LENIENT = PredictOptions(on_bad_row="null")
 WITH_INTERVAL = PredictOptions(RequestedOutputs(interval=0.95), on_bad_row="null")
-CURVE_STEPS, MAX_K = 400, 50
+CURVE_STEPS = 400
 _BANDS = (("95% of new rows", "lower", "upper"), ("95% for the mean", "mean_lower", "mean_upper"))
 
 
-def plot_model(
-    services: Services, served: Served, plot: PlotName, query: PlotQuery, suffix: PictureFormat
-) -> bytes:
-    gather = {"boundary": _boundary, "fit": _fit, "residuals": _residuals, "k-curve": _k_curve}
-    draw, subject, notes = gather[plot](services, served, query)
-    return plots.render(draw, f"{subject} of {served.name}@{served.version}", notes, suffix)
+def boundary_refusal(model: Model) -> NearfitError | None:
+    signature = model.signature
+    if signature.classes is not None and len(signature.features) > 1:
+        return None
+    lacks = "predicts numbers" if signature.classes is None else "has one feature"
+    return unsupported_plot(
+        f"A boundary needs classes and two features, and this model {lacks}. Plot fit."
+    )
 
 
-def _boundary(services: Services, served: Served, query: PlotQuery) -> Picture:
+def residuals_refusal(model: Model) -> NearfitError | None:
+    if model.signature.classes is None:
+        return None
+    return unsupported_plot("Residuals need numbers, and this model predicts classes. Plot fit.")
+
+
+def boundary(services: Services, served: Served, query: PlotQuery) -> Picture:
     signature = served.model.signature
-    if signature.classes is None or len(signature.features) < 2:
-        lacks = "predicts numbers" if signature.classes is None else "has one feature"
-        detail = f"A boundary needs classes and two features, and this model {lacks}. Plot fit."
-        raise unsupported_plot(detail)
     scene = model_scene(services, served, query.dataset, needs_rows=False)
     across, up = scene.choose_axes([query.x, query.y])
     plane = model_plane(services, served, scene, (across, up))
     shown = (scene.features[across], scene.features[up], signature.targets[0])
 
-    def draw(axes: Axes) -> None:
+    def draw(axes: "Axes") -> None:
         plots.draw_regions(axes, plane)
         plots.draw_rows(axes, shown, scene.rows[:, [across, up, -1]])
 
-    return draw, "Decision regions", scene.notes
+    return Picture(draw, "Decision regions", scene.notes)
 
 
-def _fit(services: Services, served: Served, query: PlotQuery) -> Picture:
+def fit(services: Services, served: Served, query: PlotQuery) -> Picture:
     signature = served.model.signature
     output = _output(signature, query.y)
     scene = model_scene(services, served, query.dataset, needs_rows=False)
@@ -68,29 +69,23 @@ def _fit(services: Services, served: Served, query: PlotQuery) -> Picture:
     shown = (scene.features[across], signature.targets[output])
     rows = (scene.rows[:, across], scene.rows[:, len(scene.features) + output])
     steps = steps_along(shown[0], CURVE_STEPS, rows[0], 0)
-    predict = partial(
-        predict_where_possible, services, served, slice_rows(scene.features, {across: steps})
-    )
-    try:
-        prediction = predict(WITH_INTERVAL)
-    except InvalidInput:  # Not every model has intervals.
-        prediction = predict(LENIENT)
+    question = WITH_INTERVAL if served.model.supports("interval") else LENIENT
+    line = slice_rows(scene.features, {across: steps})
+    prediction = predict_where_possible(services, served, line, question)
     values = with_gaps(prediction, prediction.estimate.values)
     if signature.classes is not None:
         measure = "score" if served.model.estimator.gives_scores else "probability"
         curves = partial(plots.draw_class_curves, features=shown, rows=rows, measure=measure)
-        return partial(curves, curves=(steps, values)), "Fit", scene.notes
+        return Picture(partial(curves, curves=(steps, values)), "Fit", scene.notes)
     edges = {n: with_gaps(prediction, e)[:, output] for n, e in prediction.estimate.extras.items()}
     bands = [(name, edges[lower], edges[upper]) for name, lower, upper in _BANDS if lower in edges]
     curve = (steps, values[:, output])
     draw = partial(plots.draw_fit, features=shown, rows=rows, curve=curve, bands=bands)
-    return draw, "Fit", scene.notes
+    return Picture(draw, "Fit", scene.notes)
 
 
-def _residuals(services: Services, served: Served, query: PlotQuery) -> Picture:
+def residuals(services: Services, served: Served, query: PlotQuery) -> Picture:
     signature, p = served.model.signature, len(served.model.signature.features)
-    if signature.classes is not None:
-        raise unsupported_plot("Residuals need numbers, and this model predicts classes. Plot fit.")
     target = signature.targets[output := _output(signature, query.y)]
     scene = model_scene(services, served, query.dataset, needs_rows=True)
     prediction = predict_where_possible(services, served, scene.rows[:, :p], LENIENT)
@@ -100,16 +95,9 @@ def _residuals(services: Services, served: Served, query: PlotQuery) -> Picture:
         (name,), _ = Names(signature.feature_names).require([query.x], "The model")
         index = signature.feature_names.index(name)
         feature, across = signature.features[index], scene.rows[:, index]
-    residuals = scene.rows[:, p + output] - fitted
+    errors = scene.rows[:, p + output] - fitted
     draw = partial(plots.draw_residuals, feature=feature, target=target, across=across)
-    return partial(draw, residuals=residuals), "Residuals", scene.notes
-
-
-def _k_curve(services: Services, served: Served, query: PlotQuery) -> Picture:
-    curve = k_curve(services, served, MAX_K)
-    error_name = "error rate" if served.model.signature.classes else "mean squared error"
-    draw = partial(plots.draw_k_curve, curve=curve, error_name=error_name)
-    return draw, "Error against k", [f"Scored on {curve['rows_scored']:,} training rows."]
+    return Picture(partial(draw, residuals=errors), "Residuals", scene.notes)
 
 
 def _output(signature: Signature, wanted: str | None) -> int:

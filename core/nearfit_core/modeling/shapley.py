@@ -1,0 +1,151 @@
+"""Sampled Shapley values, for any model that is not a sum of terms.
+
+A walk starts at a training row and takes on the values of the row to explain, one feature at a
+time. Each step's change is credited to its feature, so the credits of a walk always add up. The
+Shapley values are their mean over all training rows and all orders of the features.
+"""
+
+import math
+import threading
+from collections.abc import Iterator
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from nearfit_core.base import progress
+from nearfit_core.base.arrays import FloatArray, IntArray
+from nearfit_core.base.parallel import spans
+from nearfit_core.design.signature import Signature
+from nearfit_core.modeling.estimator import Estimator, RequestedOutputs
+from nearfit_core.modeling.terms import Explained
+
+PREDICTIONS_A_ROW, LEAST_WALKS = 2_048, 16
+BLOCK_PREDICTIONS, BLOCK_CELLS = 1 << 15, 1 << 19
+_VALUES_ONLY = RequestedOutputs()
+
+
+def plan_walks(n_rows: int, p: int, budget: int) -> tuple[IntArray, IntArray]:
+    """Each walk's training row [w], and the step at which each feature changes in it [w, p].
+
+    All walks, if the budget of predictions allows. Otherwise pairs that go in opposite orders,
+    which share out any interaction of two features exactly. Walks from one row are together.
+    """
+    most = max(LEAST_WALKS, budget // max(1, p - 1))
+    if p < 8 and n_rows * math.factorial(p) <= most:
+        steps = np.array(list(permutations(range(p))))
+        return np.arange(n_rows).repeat(len(steps)), np.tile(steps, (n_rows, 1))
+    n_starts = min(n_rows, most // 2)
+    n_pairs = most // 2 // n_starts * n_starts
+    # The rotations of an order put each feature at each step once.
+    rng, pairs = np.random.default_rng(0), np.arange(n_pairs)
+    shuffles = np.array([rng.permutation(p) for _ in range(-(-n_pairs // p))])
+    steps = (shuffles[pairs // p] + pairs[:, None]) % p
+    both = np.stack([steps, p - 1 - steps], axis=1).reshape(-1, p)
+    return np.arange(n_starts).repeat(len(both) // n_starts), both
+
+
+class _Settled(NamedTuple):
+    base: FloatArray  # [K]
+    start_values: FloatArray  # [m, K], of the training rows.
+    bias: FloatArray  # [p, K]
+
+
+class SampledExplainer:
+    """Every row takes the same walks, so it is explained alike in any batch."""
+
+    def __init__(
+        self,
+        signature: Signature,
+        estimator: Estimator,
+        rows: FloatArray,
+        budget: int = PREDICTIONS_A_ROW,
+    ) -> None:
+        measure: Explained = "score" if estimator.gives_scores else "probability"
+        self.explained: Explained = measure if signature.classes else "prediction"
+        self._estimator, self._rows, self._n_outputs = estimator, rows, signature.n_outputs
+        self._starts, steps = plan_walks(len(rows), rows.shape[1], budget)
+        # A feature changes at the same steps wherever it stands in the table.
+        self._steps = steps[:, np.argsort(np.argsort(signature.feature_names))]
+        self._settled: _Settled | None = None
+        self._settling = threading.Lock()
+
+    @property
+    def base(self) -> FloatArray:
+        return self._settle().base
+
+    def contributions(self, x: FloatArray) -> FloatArray:
+        n_walks, (_, start_values, bias) = len(self._starts), self._settle()
+        owners, walks = np.divmod(np.arange(len(x) * n_walks), n_walks)
+        totals = np.zeros((len(x), *bias.shape))
+        for block, credits in self._walk(x, self._predict(x), start_values, owners, walks):
+            present, firsts = np.unique(owners[block], return_index=True)
+            totals[present] += np.add.reduceat(credits, firsts)
+        return totals / n_walks - bias
+
+    def predictions_needed(self, n_rows: int) -> int:
+        (m, p), n_walks = self._rows.shape, len(self._starts)
+        ahead = 0 if self._settled else m + (2 * m + n_walks) * (p - 1) * self._is_biased
+        return int(ahead + n_rows * (1 + n_walks * (p - 1)))
+
+    @property
+    def _is_biased(self) -> bool:
+        return bool(self._starts[-1] + 1 < len(self._rows))
+
+    def _settle(self) -> _Settled:
+        """Done by the first caller. If that one is cancelled, the next takes over."""
+        while self._settled is None:
+            if self._settling.acquire(timeout=0.1):
+                try:
+                    if self._settled is None:
+                        values = self._predict(self._rows)
+                        self._settled = _Settled(values.mean(axis=0), values, self._bias(values))
+                finally:
+                    self._settling.release()
+            else:
+                progress.report(0)  # One who waits can be cancelled too.
+        return self._settled
+
+    def _bias(self, values: FloatArray) -> FloatArray:
+        """The error that comes of starting from only a few of the training rows.
+
+        Over the training rows, a feature's Shapley values have the mean 0. So the mean that the
+        walks give is error. Without it, the part of a model that is a sum of curves is exact.
+        """
+        m, n_pairs = len(self._rows), len(self._starts) // 2
+        bias = np.zeros((self._rows.shape[1], self._n_outputs))
+        if not self._is_biased:
+            return bias
+        # Lay the rows and the pairs along one line, each evenly, and match them where they overlap.
+        cuts = np.union1d(np.arange(m + 1) * n_pairs, np.arange(n_pairs + 1) * m)
+        owners = (cuts[:-1] // n_pairs).repeat(2)
+        walks = (cuts[:-1] // m * 2).repeat(2) + np.arange(len(owners)) % 2
+        weights = np.diff(cuts).repeat(2) / (2 * m * n_pairs)
+        for block, credits in self._walk(self._rows, values, values, owners, walks):
+            bias += np.tensordot(weights[block], credits, 1)
+        return bias
+
+    def _walk(
+        self,
+        x: FloatArray,
+        values: FloatArray,
+        start_values: FloatArray,
+        owners: IntArray,
+        walks: IntArray,
+    ) -> Iterator[tuple[slice, FloatArray]]:
+        """Take `walks[i]` to the row `owners[i]` of `x`. Gives runs of i, and credits [i, p, K]."""
+        p, k = x.shape[1], self._n_outputs
+        for block in spans(len(walks), min(BLOCK_PREDICTIONS, BLOCK_CELLS // max(p, k)) // p):
+            starts, steps = self._starts[walks[block]], self._steps[walks[block]]
+            first, last = self._rows[starts, None], x[owners[block], None]
+            path = np.empty((len(starts), p + 1, k))
+            path[:, 0], path[:, p] = start_values[starts], values[owners[block]]
+            for run in spans(p - 1, BLOCK_CELLS // steps.size) if p > 1 else ():
+                taken = np.arange(run.start, run.stop)
+                between = np.where(steps[:, None] <= taken[:, None], last, first).reshape(-1, p)
+                path[:, taken + 1] = self._predict(between).reshape(len(starts), -1, k)
+            yield block, np.take_along_axis(np.diff(path, axis=1), steps[:, :, None], axis=1)
+            progress.report(0)
+
+    def _predict(self, x: FloatArray) -> FloatArray:
+        return self._estimator.predict(x, _VALUES_ONLY).values

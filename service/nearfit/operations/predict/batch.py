@@ -1,0 +1,133 @@
+"""Rows to predict, read from JSON or from a table."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from nearfit.operations.predict.long_json import is_long, pieces, whole
+from nearfit.operations.predict.outputs.output import Kept
+from nearfit.registry.models import Served
+from nearfit.schemas.predictions import PredictFields
+from nearfit.tables import ReadOptions, TableLimits, read_for_model, rows_for_model
+from nearfit.tables.names import Names
+from nearfit.tables.sources.json_text import pick
+from nearfit_core.base.errors import InvalidInput, Notice, merge_notices, quote
+from nearfit_core.design.frame import Column, Frame, Label
+from nearfit_core.design.signature import Feature, Signature
+from nearfit_core.design.training import recode
+
+# JSON rows are converted in groups, since a conversion too holds the GIL.
+GROUP_CELLS, LEAST_GROUP_ROWS = 1 << 13, 64
+
+
+@dataclass
+class Batch:
+    frame: Frame
+    notices: list[Notice]
+    kept: Kept = field(default_factory=dict)
+
+
+def weights_wanted(signature: Signature, fields: PredictFields) -> list[Feature]:
+    """An interval depends on a row's weight. Rows need not have it, unless it is a feature."""
+    name = signature.weights
+    if fields.interval is None or name is None or name in signature.feature_names:
+        return []
+    return [Feature(name, "number", None, 0, 0, 0, 0, 0)]
+
+
+def table_batch(
+    served: Served, fields: PredictFields, data: bytes, options: ReadOptions, limits: TableLimits
+) -> Batch:
+    signature = served.model.signature
+    keep, optional = list(dict.fromkeys(fields.keep)), weights_wanted(signature, fields)
+    return Batch(
+        *read_for_model(data, options, limits, signature.features, served.read_as, keep, optional)
+    )
+
+
+def rows_batch(served: Served, fields: PredictFields, rows: list[Any]) -> Batch:
+    if not is_long(rows):
+        return _read(served, fields, rows)
+    batch = batch_by_groups(served, fields, _grouped(pieces(rows), group_rows(served)))
+    return batch or _read(served, fields, whole(rows))
+
+
+def group_rows(served: Served) -> int:
+    return max(LEAST_GROUP_ROWS, GROUP_CELLS // len(served.model.signature.features))
+
+
+def batch_by_groups(
+    served: Served, fields: PredictFields, groups: Iterable[list[Any]]
+) -> Batch | None:
+    """None if a row or a cell is at fault. Its number, and its verdict, need all rows at once."""
+    parts: list[Batch] = []
+    with suppress(InvalidInput):
+        for rows in groups:
+            parts.append(part := _read(served, fields, rows))
+            if any(column.bad for column in part.frame.columns.values()):
+                return None
+        frames = [part.frame.columns for part in parts]
+        return Batch(
+            Frame({name: _joined([columns[name] for columns in frames]) for name in frames[0]}),
+            merge_notices(notice for part in parts for notice in part.notices),
+            {name: [cell for part in parts for cell in part.kept[name]] for name in parts[0].kept},
+        )
+    return None
+
+
+def _grouped(runs: Iterable[list[Any]], n_rows: int) -> Iterator[list[Any]]:
+    group: list[Any] = []
+    for piece in runs:
+        if len(group) >= n_rows:
+            yield group
+            group = []
+        group += piece
+    yield group
+
+
+def _read(served: Served, fields: PredictFields, rows: list[Any]) -> Batch:
+    signature = served.model.signature
+    frame, notices = rows_for_model(rows, signature.features, served.read_as)
+    for weight in weights_wanted(signature, fields):
+        sent = [[row.get(weight.name) if type(row) is dict else None] for row in rows]
+        frame = Frame({**frame.columns, **rows_for_model(sent, [weight], {})[0].columns})
+    kept: dict[str, list[Any]] = {}
+    for name in fields.keep:
+        kept[name], found = _kept(rows, name, signature.feature_names)
+        notices = [*notices, *found]
+    return Batch(frame, notices, kept)
+
+
+def _kept(rows: list[Any], name: str, features: list[str]) -> tuple[list[Any], list[Notice]]:
+    if list in set(map(type, rows)):
+        if not (feature := Names(features).find(name)):
+            row = list(map(type, rows)).index(list)
+            raise InvalidInput(
+                "missing_column",
+                f"Row {row} is a list, which holds only features, and keep names {quote(name)}. "
+                "Send each row as an object.",
+                row=row,
+                column=name,
+            )
+        place = features.index(feature[0])
+        rows = [[row[place]] if type(row) is list else row for row in rows]
+    if not rows:
+        return [], []
+    (values,), notices = pick(rows, [name])
+    return list(values), notices
+
+
+def _joined(columns: Sequence[Column]) -> Column:
+    if all(column.levels is None for column in columns):
+        return replace(columns[0], values=np.concatenate([column.values for column in columns]))
+    codes: dict[Label, int] = {}
+    values = [
+        recode(
+            column.values, [codes.setdefault(level, len(codes)) for level in column.levels or ()]
+        )
+        for column in map(Column.as_categories, columns)
+    ]
+    return replace(columns[0], values=np.concatenate(values), levels=tuple(codes))

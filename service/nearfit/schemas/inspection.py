@@ -1,0 +1,64 @@
+"""What a loaded model can tell without new rows."""
+
+from pydantic import BaseModel, Field
+
+from nearfit.schemas.common import Label
+from nearfit_core.design.frame import ColumnType
+from nearfit_core.design.signature import Task
+
+
+class Feature(BaseModel):
+    name: str
+    type: ColumnType
+    levels: list[Label] | None = Field(description="Of a category.")
+    nullable: bool = Field(description="Whether the model fills in a null.")
+
+
+class Supports(BaseModel):
+    options: list[str] = Field(description="The fields of a predict request that it can meet.")
+    plots: list[str]
+
+
+class Signature(BaseModel):
+    name: str
+    version: int
+    kind: str
+    task: Task
+    features: list[Feature]
+    targets: list[str]
+    classes: list[Label] | None
+    positive: Label | None
+    weights: str | None = Field(description="The field that gives a row's weight to `interval`.")
+    supports: Supports
+
+
+class EffectPoint(BaseModel):
+    value: Label | None = Field(description="Null for the level that stands for missing values.")
+    prediction: float | None
+
+
+class Effects(BaseModel):
+    feature: str
+    of_class: Label | None = Field(serialization_alias="class", description="Null for a number.")
+    points: list[EffectPoint]
+
+    model_config = {"serialize_by_alias": True}
+
+
+class KCurvePoint(BaseModel):
+    k: int
+    effective_parameters: float
+    training_error: float | None
+    loo_error: float | None
+
+
+class BayesRateBounds(BaseModel):
+    lower: float | None
+    upper: float | None
+
+
+class KCurve(BaseModel):
+    points: list[KCurvePoint]
+    best_k: int
+    rows_scored: int
+    bayes_rate_bounds: BayesRateBounds | None = None
