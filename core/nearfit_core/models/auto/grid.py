@@ -1,0 +1,218 @@
+"""Features as variables, and each value as a position on its variable's row of cells.
+
+Whatever the model learns about a variable is a table with a row for each cell. A position of 3.25
+reads three quarters of row 3 and one quarter of row 4, so every curve is piecewise linear.
+
+    a number's cells:   below, knot 1 ... knot m, above, gap
+    a category's cells: level 1 ... level m, gap
+
+`below` and `above` lie one training range beyond the ends, and nothing lies further out.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numba import float32, float64, int64
+
+from nearfit_core.base.arrays import AnyArray, BoolArray, FloatArray, IntArray
+from nearfit_core.base.compiled import inlined, kernel, reads, writes
+from nearfit_core.design.signature import Feature
+from nearfit_core.models.auto.sums import look_up
+
+# How a variable reads its feature. Those from LEVEL on are categories.
+VALUE, IS_GAP, SEASON, TIME_OF_DAY, LEVEL, WEEKDAY, DAY_OF_MONTH, DAY_OF_YEAR, CONSTANT = range(9)
+N_LEVELS = {WEEKDAY: 7, DAY_OF_MONTH: 31, DAY_OF_YEAR: 12 * 31, CONSTANT: 1}
+YEAR = 365.2425
+# A cycle can be told from the trend only if the training dates go round it more than once.
+LEAST_DAYS = {WEEKDAY: 10, DAY_OF_MONTH: 90, SEASON: 1.25 * YEAR, DAY_OF_YEAR: 2 * YEAR}
+MOST_DAYS = 1e9
+ROWS_FOR_KNOTS = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Variable 0 is the constant. Each field is a stored array."""
+
+    features: IntArray  # The one that each variable reads.
+    readings: IntArray
+    starts: IntArray  # Variable v has the cells from starts[v] to starts[v + 1].
+    knots: FloatArray  # For each cell of a number, its value.
+
+    @classmethod
+    def of(cls, features: Sequence[Feature], columns: Sequence[FloatArray], n_knots: int) -> Self:
+        """The columns' rows are in random order. Variables follow the features' names."""
+        variables = [(0, CONSTANT, np.zeros(2))]
+        for index in sorted(range(len(features)), key=lambda j: features[j].name):
+            feature, column = features[index], columns[index]
+            for reading in _readings_of(feature, column):
+                variables.append((index, reading, _cells(feature, column, reading, n_knots)))
+        indices, readings, knots = zip(*variables, strict=True)
+        starts = np.cumsum([0, *map(len, knots)])
+        return cls(np.array(indices), np.array(readings), starts, np.concatenate(knots))
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    @cached_property
+    def variables(self) -> IntArray:
+        return np.arange(len(self))
+
+    @cached_property
+    def is_category(self) -> BoolArray:
+        return self.readings >= LEVEL
+
+    def cells(self, variable: int) -> slice:
+        return slice(int(self.starts[variable]), int(self.starts[variable + 1]))
+
+    def table(self, n_columns: int) -> FloatArray:
+        """Zeros. The spare last row is what the last cell is mixed with, at a weight of 0."""
+        return np.zeros((len(self.knots) + 1, n_columns))
+
+    def locate(self, x: FloatArray) -> AnyArray:
+        """[n, variables] of positions, for [n, p] of coded features."""
+        positions = np.empty((len(x), len(self.features)), np.float32)
+        _locate(x, self.features, self.readings, self.starts, self.knots, positions)
+        return positions
+
+    def read(self, positions: AnyArray, table: FloatArray) -> FloatArray:
+        """[n, the table's columns]: the sum of what each row reads for every variable."""
+        out = np.empty((len(positions), table.shape[1]))
+        look_up(positions, self.variables, self.starts, table, out)
+        return out
+
+    def terms(self, positions: AnyArray, table: FloatArray, n_features: int) -> FloatArray:
+        """[n, features, the table's columns]: `read` by feature, without the constant."""
+        whole = positions[:, 1:].astype(np.int64)
+        cells, parts = self.starts[1:-1] + whole, (positions[:, 1:] - whole)[:, :, None]
+        read = table[cells] + parts * (table[cells + 1] - table[cells])
+        terms = np.zeros((len(positions), n_features, table.shape[1]))
+        firsts = np.flatnonzero(np.diff(self.features[1:], prepend=-1))
+        terms[:, self.features[1:][firsts]] = np.add.reduceat(read, firsts, axis=1)
+        return terms
+
+    def with_number(self, index: int, values: FloatArray, n_knots: int) -> "Grid":
+        """One more variable, which reads column `index`."""
+        cells = _cells_at(_choose_knots(values, n_knots))
+        return Grid(
+            np.r_[self.features, index],
+            np.r_[self.readings, VALUE],
+            np.r_[self.starts, self.starts[-1] + len(cells)],
+            np.r_[self.knots, cells],
+        )
+
+
+def _readings_of(feature: Feature, column: FloatArray) -> list[int]:
+    if feature.levels is not None:
+        return [] if feature.is_constant else [LEVEL]
+    n_gaps = np.count_nonzero(np.isnan(column))
+    readings = [IS_GAP] if 0 < n_gaps < len(column) else []
+    if feature.is_constant:
+        return readings
+    if feature.type == "date":
+        span = feature.maximum - feature.minimum
+        readings += [reading for reading, days in LEAST_DAYS.items() if span >= days]
+        if span > 1.25 and np.nanmax(column % 1) - np.nanmin(column % 1) > 1e-4:
+            readings.append(TIME_OF_DAY)
+    return [VALUE, *readings]
+
+
+def _cells(feature: Feature, column: FloatArray, reading: int, n_knots: int) -> FloatArray:
+    if reading >= LEVEL:
+        return np.zeros(N_LEVELS.get(reading, len(feature.levels or ())) + 1)
+    if reading == IS_GAP:
+        knots = np.array([0.0, 1.0])
+    elif reading == VALUE:
+        seen = column[:ROWS_FOR_KNOTS]
+        knots = _choose_knots(
+            np.r_[seen[~np.isnan(seen)], feature.minimum, feature.maximum], n_knots
+        )
+    else:
+        knots = np.linspace(0, 1, 25)
+    return _cells_at(knots)
+
+
+def _cells_at(knots: FloatArray) -> FloatArray:
+    width = knots[-1] - knots[0]
+    return np.hstack([knots[0] - width, knots, knots[-1] + width, 0.0])
+
+
+def _choose_knots(values: FloatArray, most: int) -> FloatArray:
+    """Quantiles, evenly in a mix of the rows and the distinct values, so that ties waste none."""
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) <= most:
+        return distinct
+    weights = np.minimum(counts, len(values) / most)
+    shares = np.cumsum(weights) - weights / 2
+    # The ends are closer together: a tail is wide, and a curve often bends there.
+    even = np.linspace(0, 1, most)
+    wanted = 0.5 * even + 0.25 * (1 - np.cos(np.pi * even))
+    chosen = np.interp(shares[0] + wanted * np.ptp(shares), shares, np.arange(len(distinct)))
+    return np.unique(distinct[np.rint(chosen).astype(np.int64)])
+
+
+@inlined
+def _month_and_day(days: float) -> tuple[int, int]:
+    """Both from 0, in a year that starts in March, so that a leap day comes last."""
+    day_of_era = (math.floor(days) + 719_468) % 146_097
+    year = (day_of_era - day_of_era // 1460 + day_of_era // 36_524 - day_of_era // 146_096) // 365
+    day = day_of_era - (365 * year + year // 4 - year // 100)
+    month = (5 * day + 2) // 153
+    return month, day - (153 * month + 2) // 5
+
+
+@inlined
+def _read(value: float, reading: int) -> float:
+    if reading == CONSTANT:
+        return 0.0
+    if reading == IS_GAP:
+        return 1.0 if math.isnan(value) else 0.0
+    if reading in (VALUE, LEVEL):
+        return value
+    if not abs(value) < MOST_DAYS:
+        return math.nan
+    if reading == SEASON:
+        return value / YEAR % 1
+    if reading == TIME_OF_DAY:
+        return value % 1
+    if reading == WEEKDAY:
+        return float(math.floor(value) % 7)
+    month, day = _month_and_day(value)
+    return float(day if reading == DAY_OF_MONTH else 31 * month + day)
+
+
+@kernel(
+    reads(float64, 2, "A"), reads(int64), reads(int64), reads(int64), reads(float64),
+    writes(float32, 2),
+)  # fmt: skip
+def _locate(
+    x: FloatArray,
+    features: IntArray,
+    readings: IntArray,
+    starts: IntArray,
+    knots: FloatArray,
+    positions: AnyArray,
+) -> None:
+    for i in range(len(x)):
+        for v in range(len(features)):
+            value = _read(x[i, features[v]], readings[v])
+            first, gap = starts[v], starts[v + 1] - starts[v] - 1
+            if math.isnan(value):
+                positions[i, v] = gap
+            elif readings[v] >= LEVEL:
+                positions[i, v] = value if 0 <= value < gap else gap
+            elif value <= knots[first]:
+                positions[i, v] = 0
+            elif value >= knots[first + gap - 1]:
+                positions[i, v] = gap - 1
+            else:
+                cell, count = first, gap - 1
+                while count > 1:
+                    half = count // 2
+                    cell += half * (knots[cell + half] <= value)
+                    count -= half
+                part = (value - knots[cell]) / (knots[cell + 1] - knots[cell])
+                positions[i, v] = cell - first + part

@@ -1,0 +1,130 @@
+"""For a numeric target: the scale that the parts work on, and their weighted sum."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from nearfit_core.base.arrays import FloatArray
+from nearfit_core.base.lazy_scipy import scipy
+from nearfit_core.design.signature import Signature
+from nearfit_core.modeling.terms import Explained
+
+LARGEST_EXPONENT = 340.0
+# The weights are drawn towards equal ones as by so many rows of pure noise.
+STEADYING = 5.0
+
+
+@dataclass(frozen=True)
+class Scale:
+    """t = (y − centre) / spread, or the same of log y."""
+
+    is_log: bool
+    centre: float
+    spread: float
+
+    @classmethod
+    def of(cls, y: FloatArray, is_log: bool) -> Self:
+        values = np.log(y) if is_log else y
+        centre = float(values.mean() if np.ptp(values) else values[0])
+        # Dividing first keeps the squares of tiny values from vanishing.
+        size = float(np.abs(values - centre).max())
+        return cls(is_log, centre, size * float(np.std((values - centre) / (size or 1))))
+
+    def forward(self, y: FloatArray) -> FloatArray:
+        return ((np.log(y) if self.is_log else y) - self.centre) / (self.spread or 1)
+
+    def back(self, t: FloatArray) -> FloatArray:
+        values = self.centre + self.spread * t
+        return np.exp(np.minimum(values, LARGEST_EXPONENT)) if self.is_log else values
+
+
+@dataclass(frozen=True, eq=False)
+class NumberBlend:
+    """The candidates are the additive part, and each smoother alone and added to it.
+
+    On a log scale each smoother is fitted to y as well, since squared error is judged on y.
+    """
+
+    scale: Scale
+    plain: Scale  # Of y itself.
+    smearing: float  # Turns exp of a mean log into a mean.
+    reach: FloatArray  # The least and greatest t that a part is believed for.
+    bounds: FloatArray  # Of y, where the training rows show any.
+    weights: FloatArray  # Of the candidates, on the plain scale, and then an intercept.
+
+    @classmethod
+    def of(cls, y: FloatArray, scale: Scale, additive: FloatArray) -> Self:
+        """The additive part alone, whose held-out values are [n, 1]."""
+        t = scale.forward(y)
+        reach = np.array([t.min() - 1, t.max() + 0.25] if scale.is_log else [-np.inf, np.inf])
+        smearing = y.mean() / scale.back(np.clip(additive, *reach)).mean() if scale.is_log else 1
+        unbounded, alone = np.array([-np.inf, np.inf]), np.array([1.0, 0.0])
+        return cls(scale, Scale.of(y, False), float(smearing), reach, unbounded, alone)
+
+    def smoothed_targets(self, y: FloatArray, additive: FloatArray) -> FloatArray:
+        t, additive = self.scale.forward(y)[:, None], np.clip(additive, *self.reach)
+        if not self.scale.is_log:
+            return np.hstack([t, t - np.clip(additive, t.min() - 1, t.max() + 1)])
+        plain = self.plain.forward(y)[:, None]
+        return np.hstack([t, t - additive, plain, plain - self._to_plain(additive)])
+
+    def candidates(self, additive: FloatArray, smoothed: FloatArray) -> FloatArray:
+        """[n, 1 + parts × columns], from [n, 1] and [n, parts, columns]."""
+        values = smoothed.astype(np.float64)
+        values[:, :, 1] += additive
+        if self.scale.is_log:
+            additive = self._to_plain(additive)
+            values[:, :, :2] = self._to_plain(values[:, :, :2])
+            values[:, :, 3] += additive
+        return np.concatenate([additive, values.reshape(len(values), -1)], axis=1)
+
+    def fitted(self, candidates: FloatArray, y: FloatArray) -> Self:
+        """Least squares with no weight below 0."""
+        plain, means, size = self.plain.forward(y), candidates.mean(axis=0), candidates.shape[1]
+        misses = plain - candidates.mean(axis=1)
+        pull = np.sqrt(STEADYING * np.mean(misses**2) + 1e-12)
+        best = np.sqrt(np.min(np.mean((plain[:, None] - candidates) ** 2, axis=0)))
+        pull = min(pull, np.sqrt(STEADYING) * best + 1e-9)
+        design = np.vstack([candidates - means, pull * np.eye(size)])
+        wanted = np.r_[plain - plain.mean(), np.full(size, pull / size)]
+        weights = scipy("optimize").nnls(design, wanted, maxiter=100 * size)[0]
+        weights = np.r_[weights, plain.mean() - means @ weights]
+        return replace(self, weights=weights, bounds=_bounds(y, self.scale.is_log))
+
+    def combine(self, candidates: FloatArray, trend: FloatArray | float = 0.0) -> FloatArray:
+        """[n, 1]. `trend` is what straight effects add beyond the training range, as t."""
+        plain = (candidates * self.weights[:-1]).sum(axis=1, keepdims=True) + self.weights[-1]
+        y = np.minimum(np.maximum(self.plain.back(plain), self.bounds[0]), self.bounds[1])
+        return self._carried_on(y, trend)
+
+    def alone(self, additive: FloatArray) -> FloatArray:
+        return self.smearing * self.scale.back(additive)
+
+    def held_out_alone(self, additive: FloatArray) -> FloatArray:
+        return self.alone(np.clip(additive, *self.reach))
+
+    def additive_scale(self, signature: Signature) -> tuple[Explained, float, float]:
+        """What a slope times the additive part, plus a shift, gives."""
+        shift = self.scale.centre + float(np.log(self.smearing))
+        return "log_prediction" if self.scale.is_log else "prediction", self.scale.spread, shift
+
+    def part_weights(self, n_parts: int) -> FloatArray:
+        """The additive part's own, and then each neighbour part's."""
+        return np.append(self.weights[0], self.weights[1:-1].reshape(n_parts, -1).sum(axis=1))
+
+    def _carried_on(self, y: FloatArray, trend: FloatArray | float) -> FloatArray:
+        if self.scale.is_log:
+            return np.asarray(y * np.exp(np.minimum(self.scale.spread * trend, LARGEST_EXPONENT)))
+        return y + self.scale.spread * trend
+
+    def _to_plain(self, t: FloatArray) -> FloatArray:
+        believed = np.minimum(np.maximum(t, self.reach[0]), self.reach[1])
+        return self.plain.forward(self.alone(believed))
+
+
+def _bounds(y: FloatArray, is_log: bool) -> FloatArray:
+    """An end at which rows pile up, such as a count of 0 or a capped price, is a true limit."""
+    pile = max(3, 0.02 * len(y))
+    least = y.min() if np.sum(y == y.min()) >= pile else y.min() / 2 if is_log else -np.inf
+    return np.array([least, y.max() if np.sum(y == y.max()) >= pile else np.inf])

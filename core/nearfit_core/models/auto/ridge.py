@@ -1,0 +1,183 @@
+"""Weighted ridge regression on the basis, by whichever of three routes is cheapest."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from nearfit_core.base.arrays import AnyArray, FloatArray
+from nearfit_core.base.parallel import map_in_order, reduce_in_order, spans
+from nearfit_core.models.auto.basis import Basis
+from nearfit_core.models.auto.lapack import inverse_root
+from nearfit_core.models.auto.sums import add_products, add_quadratics, add_up, look_up
+
+ROWS_A_JOB = 1 << 16
+# With fewer columns a variable than this, BLAS on the whole of H beats sums by cell.
+DENSE_BELOW = 8
+MOST_DENSE_VALUES = 1 << 24
+
+
+class Solution(Protocol):
+    """Of (HᵀWH + diag(penalties)) β = HᵀWz."""
+
+    def coefficients(self, weighted_targets: FloatArray) -> FloatArray: ...
+
+    def freedom(self) -> FloatArray:
+        """Each column's effective degrees of freedom, from 0 to 1."""
+
+    def leverages(self) -> FloatArray: ...
+
+
+class Ridge(Protocol):
+    """H for some rows."""
+
+    def weigh(self, weights: FloatArray) -> None: ...
+
+    def solve(self, penalties: FloatArray) -> Solution: ...
+
+    def values(self, coefficients: FloatArray) -> FloatArray: ...
+
+
+def ridge_on(basis: Basis, positions: AnyArray) -> Ridge:
+    n, d = len(positions), len(basis.terms)
+    if n < 0.6 * d:
+        return ByRows(basis, positions)
+    if d < DENSE_BELOW * len(basis.variables) and n * d <= MOST_DENSE_VALUES:
+        return ByColumns(basis, positions)
+    return ByCells(basis, positions)
+
+
+class ByCells:
+    def __init__(self, basis: Basis, positions: AnyArray) -> None:
+        self.basis, self.positions = basis, positions
+        self.spans = spans(len(positions), ROWS_A_JOB)
+
+    def weigh(self, weights: FloatArray) -> None:
+        self.weights, self.gram = weights, self._gram(weights)
+
+    def solve(self, penalties: FloatArray) -> Solution:
+        matrix = self.gram.copy()
+        # The second term outweighs the rounding of the sums, which could make it indefinite.
+        matrix.flat[:: len(matrix) + 1] += penalties + 1e-11 * self.gram.diagonal()
+        return _Factored(self, inverse_root(matrix), penalties, self.weights)
+
+    def values(self, coefficients: FloatArray) -> FloatArray:
+        table, out = (self.basis.matrix @ coefficients)[:, None], np.empty((len(self.positions), 1))
+        map_in_order(lambda rows: look_up(*self._located(rows), table, out[rows]), self.spans)
+        return out[:, 0]
+
+    def moments(self, values: FloatArray) -> FloatArray:
+        def of(rows: slice) -> FloatArray:
+            add_up(*self._located(rows), values[rows], sums := np.zeros(self.basis.starts[-1] + 1))
+            return sums
+
+        return np.asarray(reduce_in_order(of, _added, self.spans) @ self.basis.matrix)
+
+    def quadratics(self, root: FloatArray) -> FloatArray:
+        """The diagonal of H RᵀR Hᵀ."""
+        by_cell = np.zeros((self.basis.starts[-1] + 1, len(root)))
+        for block, (cells, columns) in zip(self.basis.blocks, self.basis.spans, strict=True):
+            by_cell[cells] = block @ root[:, columns].T
+        matrix, out = by_cell @ by_cell.T, np.zeros(len(self.positions))
+        map_in_order(lambda r: add_quadratics(*self._located(r), matrix, out[r]), self.spans)
+        return out
+
+    def _gram(self, weights: FloatArray) -> FloatArray:
+        size, d = self.basis.starts[-1] + 1, len(self.basis.terms)
+
+        def of(rows: slice) -> FloatArray:
+            add_products(*self._located(rows), weights[rows], sums := np.zeros((size, size)))
+            return sums
+
+        products = reduce_in_order(of, _added, self.spans)
+        half, gram = np.zeros((d, size)), np.zeros((d, d))
+        for block, (cells, columns) in zip(self.basis.blocks, self.basis.spans, strict=True):
+            products[cells, cells] += products[cells, cells].T.copy()
+            half[columns, : cells.stop] = block.T @ products[cells, : cells.stop]
+        for block, (cells, columns) in zip(self.basis.blocks, self.basis.spans, strict=True):
+            gram[columns.start :, columns] = half[columns.start :, cells] @ block
+        return gram
+
+    def _located(self, rows: slice) -> tuple[AnyArray, AnyArray, AnyArray]:
+        return self.positions[rows], self.basis.variables, self.basis.starts
+
+
+class ByColumns(ByCells):
+    @cached_property
+    def columns(self) -> FloatArray:
+        cells = self.positions[:, self.basis.variables].astype(np.int64)
+        parts = self.positions[:, self.basis.variables] - cells
+        columns = np.empty((len(cells), len(self.basis.terms)))
+        for a, (block, (_, span)) in enumerate(
+            zip(self.basis.blocks, self.basis.spans, strict=True)
+        ):
+            lower, upper = block[cells[:, a]], block.take(cells[:, a] + 1, axis=0, mode="clip")
+            columns[:, span] = lower + parts[:, a, None] * (upper - lower)
+        return columns
+
+    def quadratics(self, root: FloatArray) -> FloatArray:
+        return _row_squares(self.columns @ root.T)
+
+    def _gram(self, weights: FloatArray) -> FloatArray:
+        rooted = self.columns * np.sqrt(weights)[:, None]
+        return np.asarray(rooted.T @ rooted)
+
+
+class ByRows(ByColumns):
+    """For more columns than rows: the same solution from a system of one equation a row."""
+
+    def weigh(self, weights: FloatArray) -> None:
+        self.weights = weights
+
+    def solve(self, penalties: FloatArray) -> Solution:
+        row_scales, column_scales = np.sqrt(self.weights), penalties**-0.5
+        scaled = self.columns * column_scales
+        scaled *= row_scales[:, None]
+        matrix = scaled @ scaled.T
+        matrix.flat[:: len(matrix) + 1] += 1
+        return _Dual(scaled, inverse_root(matrix), row_scales, column_scales)
+
+
+@dataclass(frozen=True)
+class _Factored:
+    ridge: ByCells
+    root: FloatArray
+    penalties: FloatArray
+    weights: FloatArray
+
+    def coefficients(self, weighted_targets: FloatArray) -> FloatArray:
+        return np.asarray(self.root @ self.ridge.moments(weighted_targets) @ self.root)
+
+    def freedom(self) -> FloatArray:
+        return np.maximum(1 - self.penalties * _row_squares(self.root.T), 0)
+
+    def leverages(self) -> FloatArray:
+        return self.weights * self.ridge.quadratics(self.root)
+
+
+@dataclass(frozen=True)
+class _Dual:
+    scaled: FloatArray
+    root: FloatArray
+    row_scales: FloatArray
+    column_scales: FloatArray
+
+    def coefficients(self, weighted_targets: FloatArray) -> FloatArray:
+        dual = self.root @ (weighted_targets / self.row_scales) @ self.root
+        return np.asarray(self.column_scales * (dual @ self.scaled))
+
+    def freedom(self) -> FloatArray:
+        return _row_squares((self.root @ self.scaled).T)
+
+    def leverages(self) -> FloatArray:
+        return 1 - _row_squares(self.root.T)
+
+
+def _added(total: FloatArray, more: FloatArray) -> FloatArray:
+    total += more
+    return total
+
+
+def _row_squares(matrix: FloatArray) -> FloatArray:
+    return np.asarray(np.einsum("ij,ij->i", matrix, matrix))
