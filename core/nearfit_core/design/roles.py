@@ -25,6 +25,7 @@ class Roles:
     weights: str | None = None
     missing: Missing = "drop"
     positive: Label | None = None
+    float32: tuple[str, ...] = ()  # Features whose values were once rounded to 32 bits.
 
     @property
     def columns(self) -> list[str]:

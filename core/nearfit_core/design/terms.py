@@ -1,7 +1,7 @@
 """A model's terms: the matrix that they make of coded features, and their raw coefficients."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property, reduce
 from itertools import accumulate, pairwise, product
@@ -11,7 +11,7 @@ import numpy as np
 
 from nearfit_core.base.arrays import FloatArray
 from nearfit_core.base.double_double import add_product, all_products, doubled
-from nearfit_core.design.bases import CONSTANT, Basis, Indicators, Log, Number, Sparse
+from nearfit_core.design.bases import CONSTANT, EPSILON, Basis, Indicators, Log, Number, Sparse
 from nearfit_core.design.polynomials import Polynomial
 from nearfit_core.design.signature import Feature
 from nearfit_core.design.splines import Spline
@@ -59,10 +59,14 @@ class Design:
             for parts in product(*(basis.labels(features[j]) for j, basis in reversed(term)))
         ]
 
-    def grains(self) -> FloatArray:
+    def grains(self, float32: Collection[int] = ()) -> FloatArray:
+        """The features in `float32` have 29 bits fewer, around their centre and in their spread."""
         grains = np.empty(self.width)
         for term, place in self:
-            grains[place] = sum(factor.basis.grain for factor in term)
+            grains[place] = sum(
+                (basis.grain + EPSILON) * 2**29 if j in float32 else basis.grain
+                for j, basis in term
+            )
         return grains
 
     def fill(self, columns: Sequence[FloatArray], rows: slice, out: FloatArray) -> None:

@@ -98,7 +98,13 @@ class RecipeBuilder:
             weights=weights,
             missing=options.for_gaps(),
             positive=options.positive,
+            float32=tuple(
+                n for n in features if self._columns[n].is_float32 and n not in categorical
+            ),
         )
+        for name in roles.columns:
+            if (detail := self._columns[name].respelled) and name in {*roles.categories, id_column}:
+                self.notices.append(Notice("spelling_lost", detail, name))
         refuse_countless_levels(self._facts, roles, limits, options.expands_levels)
         return Recipe(KINDS[options.kind], roles, options.learner(self.find), limits)
 

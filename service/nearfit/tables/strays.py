@@ -43,4 +43,4 @@ def without_strays(cells: pl.Series, wanted: ColumnType, read_as: Mapping[str, A
         if (shown := convention.of_column(readings)) is None:
             shown = conventions.fallback(convention, readings)
         choice = shown or 0
-    return cast_readings(readings, wanted, choice).values.alias(cells.name)
+    return cast_readings(readings, wanted, choice, short_dates=False).values.alias(cells.name)

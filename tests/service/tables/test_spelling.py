@@ -117,3 +117,10 @@ def test_each_doubt_about_cells_has_its_warning(code, text):
 )
 def test_each_refusal_has_its_code(code, file, options):
     refused(code, file, **options)
+
+
+def test_a_fit_repeats_the_warning_where_the_spellings_would_be_levels(api):
+    api.upload("releases", RELEASES)
+    as_levels = api.fit("merged", "releases", "seconds", categorical=["release"])
+    assert "spelling_lost" in warning_codes(as_levels)
+    assert "spelling_lost" not in warning_codes(api.fit("merged", "releases", "seconds"))

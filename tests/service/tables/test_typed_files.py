@@ -3,6 +3,7 @@
 import datetime as dt
 import uuid
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -78,3 +79,17 @@ def test_32_bits_are_remembered(read):
     table = read(pa.table({"a": pa.array([0.1], pa.float32()), "b": [0.1]}))
     assert table.columns == {"a": [0.1], "b": [0.1]}
     assert [column.is_float32 for column in table.summaries.values()] == [True, False]
+
+
+@pytest.mark.parametrize("centre", [0, 10, 1e4])
+def test_a_sum_in_32_bits_is_aliased_and_a_near_sum_is_not(api, centre):
+    a, b, noise, nudge = np.random.default_rng(4).normal(size=(4, 40))
+    a, b = np.float32([centre + a, centre + b])
+    frame = pd.DataFrame({"a": a, "b": b, "sum": a + b, "y": a + 2 * b + noise})
+    frame["near"] = np.float32(a + b + 1e-5 * (1 + centre) * nudge)
+    api.upload("single", frame.to_parquet(), format="parquet")
+    *found, aliased = api.fit("single", "single", "y", exclude=["near"])["coefficients"]
+    right = np.linalg.lstsq(np.column_stack([np.ones(40), a, b]), frame["y"])[0]
+    assert [term["estimate"] for term in found] == pytest.approx(right, rel=1e-2)
+    assert aliased["estimate"] is None
+    assert api.fit("single", "single", "y", exclude=["sum"])["coefficients"][3]["estimate"]

@@ -46,7 +46,9 @@ class Triangle:
 
 
 def factorise(training: Training, problem: Problem) -> Triangle:
-    grains = problem.design.grains() + ARITHMETIC_GRAIN
+    roles = training.coder.roles
+    float32 = set(map(roles.features.index, roles.float32))
+    grains = problem.design.grains(float32) + ARITHMETIC_GRAIN
     if problem.n_rows > len(grains):
         with progress.stage(0, 0.7):
             (gram,) = training.reduce(partial(_gram, problem), add_each)
