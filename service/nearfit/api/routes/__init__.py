@@ -13,6 +13,7 @@ from nearfit.api.routes import (
     plots,
     predictions,
     roles,
+    tables,
     theory,
     workbench,
 )
@@ -23,6 +24,7 @@ ROUTERS = (
     inference.infer_routes,
     evaluations.routes,
     datasets.routes,
+    tables.routes,
     roles.routes,
     models.routes,
     inspection.caller_routes,
