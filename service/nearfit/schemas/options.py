@@ -133,7 +133,7 @@ class NetworkOptions(ManualOptions):
     kind: Literal["network"]
     activation: Literal["relu", "sigmoid"] = "relu"
     units: Count = 32
-    ridge: Penalty = 0.01
+    ridge: Penalty | Literal["auto"] = Field(0.01, description="λ, or `auto` for held-out error.")
     seed: Seed = 0
 
     def learner(self, find: FindColumn) -> Learner:

@@ -1,8 +1,9 @@
 """Minimising a network's objective by full-batch L-BFGS."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,17 +12,20 @@ from nearfit_core.base.arrays import FloatArray
 from nearfit_core.base.lazy_scipy import scipy
 from nearfit_core.models.network.objective import Objective
 
-MAX_ITERATIONS = 2_000
 # A fit has converged when its latest steps together gained less than √(2/n) of the objective, the
 # relative standard error of a mean of n squared errors. That share is kept within TOLERANCES.
 TOLERANCES = (0.005, 0.03)
-# The latest steps are a seventh of all, within these counts: a hard fit has plateaus to cross.
-WINDOWS = (10, 30)
+# The latest steps are a seventh of all, and at least LEAST_WINDOW plus PATIENCE times the share of
+# the objective that is left. A plateau looks like noise for a while, and can only be where much is.
+LEAST_WINDOW, PATIENCE = 20, 100
 # The objective starts near 1. Below this, gains are measured against this instead.
 NEGLIGIBLE = 1e-4
 CORRECTIONS = 10  # The steps that L-BFGS remembers.
 # A hidden weight acts through a small output weight, and an output bias acts on every row in full.
 HIDDEN_STRIDE, BIAS_STRIDE = 3.0, 0.5
+
+# Every so many iterations, the function is shown the weights.
+Observer = tuple[int, Callable[[FloatArray], None]]
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,12 @@ class Coordinates:
         output[0] -= self.centres @ output[1:]
         return vector
 
+    def point(self, weights: FloatArray) -> FloatArray:
+        vector = weights.copy()
+        output = self.objective.unpack(vector).output
+        output[0] += self.centres @ output[1:]
+        return vector / self.strides
+
     def __call__(self, point: FloatArray) -> tuple[float, FloatArray]:
         value, gradient = self.objective(self.weights(point))
         output = self.objective.unpack(gradient).output
@@ -56,31 +66,46 @@ class Coordinates:
         return value, gradient * self.strides
 
 
-def descend(objective: Objective, start: FloatArray) -> tuple[FloatArray, int, bool]:
-    """The weights, the number of iterations, and whether they converged."""
+class Descent(NamedTuple):
+    weights: FloatArray
+    iterations: int
+    converged: bool
+
+
+def descend(
+    objective: Objective,
+    start: FloatArray,
+    most_iterations: int,
+    observer: Observer | None = None,
+    is_resumed: bool = False,
+) -> Descent:
+    """A descent that `is_resumed` has already waited out its plateaus."""
     coordinates = Coordinates.around(objective, start)
     history: list[float] = []
     tolerance = float(np.clip(math.sqrt(2 / objective.n_rows), *TOLERANCES))
 
     def has_settled() -> bool:
-        window = min(max(len(history) // 7, WINDOWS[0]), WINDOWS[1])
-        gain = history[-window - 1] - history[-1] if len(history) > window else math.inf
-        return gain <= tolerance * max(history[-1], NEGLIGIBLE)
+        latest = max(history[-1], NEGLIGIBLE)
+        left = 0 if is_resumed else latest / max(history[0], NEGLIGIBLE)
+        window = max(len(history) // 7, LEAST_WINDOW + int(PATIENCE * left))
+        return len(history) > window and history[-window - 1] - history[-1] <= tolerance * latest
 
     def watch(intermediate_result: Any) -> None:
+        if observer and len(history) % observer[0] == 0:
+            observer[1](coordinates.weights(intermediate_result.x))
         history.append(intermediate_result.fun)
-        progress.report(len(history) / MAX_ITERATIONS)
+        progress.report(len(history) / most_iterations)
         if has_settled():
             raise StopIteration
 
     def quietly(point: FloatArray) -> tuple[float, FloatArray]:
         # The blocks would report each pass as the whole of the work.
-        with progress.stage(*[len(history) / MAX_ITERATIONS] * 2), np.errstate(all="ignore"):
+        with progress.stage(*[len(history) / most_iterations] * 2), np.errstate(all="ignore"):
             return coordinates(point)
 
-    options = {"maxiter": MAX_ITERATIONS, "maxcor": CORRECTIONS, "ftol": 0, "gtol": 1e-9}
-    first = start / coordinates.strides
+    options = {"maxiter": most_iterations, "maxcor": CORRECTIONS, "ftol": 0, "gtol": 1e-9}
+    first = coordinates.point(start) if is_resumed else start / coordinates.strides
     result = scipy("optimize").minimize(
         quietly, first, jac=True, method="L-BFGS-B", callback=watch, options=options
     )
-    return coordinates.weights(result.x), len(history), result.status != 1 or has_settled()
+    return Descent(coordinates.weights(result.x), len(history), result.status != 1 or has_settled())

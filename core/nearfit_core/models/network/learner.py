@@ -1,32 +1,27 @@
 """A network's fit fields, what they cost, and training from seeded weights."""
 
-import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Literal
 
-import numpy as np
-
-from nearfit_core.base.arrays import FloatArray
-from nearfit_core.base.errors import InvalidInput, Notice, quote
+from nearfit_core.base import progress
+from nearfit_core.base.errors import InvalidInput, Notice, count_of, quote
 from nearfit_core.base.limits import Cost, over_limit
-from nearfit_core.base.parallel import N_THREADS, spans
-from nearfit_core.design.training import Training, as_matrix
+from nearfit_core.base.parallel import N_THREADS
+from nearfit_core.design.training import Training
 from nearfit_core.modeling.estimator import EstimatorFit
-from nearfit_core.models.network.descent import CORRECTIONS, MAX_ITERATIONS, descend
+from nearfit_core.models.network import held_out
+from nearfit_core.models.network.descent import CORRECTIONS, Descent, descend
 from nearfit_core.models.network.estimator import NetworkEstimator
-from nearfit_core.models.network.layers import (
-    ACTIVATIONS,
-    Encoding,
-    block_rows,
-    in_name_order,
-    is_used,
-    target_scales,
-)
-from nearfit_core.models.network.objective import Objective, deviance, squared_error
+from nearfit_core.models.network.layers import ACTIVATIONS, Encoding, block_rows, is_used
+from nearfit_core.models.network.objective import Objective
+from nearfit_core.models.network.rows import Rows
+from nearfit_core.models.network.starts import Starts
 
+MAX_ITERATIONS = 2_000
+ROWS_PER_WEIGHT = 2  # With fewer, a fit that cannot be checked is suspect.
 LARGEST_RIDGE = 1e12
-STEEPEST = 64
 WAY_OUT = "Lower units, use fewer rows or features"
+USE_RIDGE = "Set ridge to 'auto', or lower units."
 
 
 @dataclass(frozen=True)
@@ -35,7 +30,7 @@ class Network:
 
     activation: str = "relu"
     units: int = 32
-    ridge: float = 0.01
+    ridge: float | Literal["auto"] = 0.01
     seed: int = 0
 
     def cost(self, training: Training) -> Cost:
@@ -48,16 +43,20 @@ class Network:
         products = 6e-11 * (p + k) + 6e-10 * len(encoding.first_levels)
         step = n * (units * (1.5e-9 + products) + 1e-8 * k) + 2e-4 + 1.5e-7 * n_weights
         step += n / rows * (3e-5 + 2e-9 * n_weights)
-        held = n * (8 * len(training.signature.features) + 12 * p + 12 * k + 40)
+        held = n * (8 * len(training.signature.features) + 24 * p + 24 * k + 64)
         working = N_THREADS * (rows * 24 * (units + p + k) + 32 * n_weights)
-        training.limits.check_work(MAX_ITERATIONS * step, "This fit", WAY_OUT)
-        return Cost(MAX_ITERATIONS * step, held + working + 8 * n_weights * (2 * CORRECTIONS + 25))
+        seconds = step * (
+            MAX_ITERATIONS + (self.ridge == "auto") * held_out.most_trial_iterations(n)
+        )
+        training.limits.check_work(seconds, "This fit", WAY_OUT)
+        return Cost(seconds, held + working + 8 * n_weights * (2 * CORRECTIONS + 25))
 
     def _check(self, encoding: Encoding, max_terms: int) -> None:
+        is_ridge_valid = self.ridge == "auto" or 0 <= self.ridge <= LARGEST_RIDGE
         for name, is_valid, way_out in (
             ("activation", self.activation in ACTIVATIONS, " or ".join(map(quote, ACTIVATIONS))),
             ("units", self.units >= 1, "at least 1"),
-            ("ridge", 0 <= self.ridge <= LARGEST_RIDGE, f"from 0 to {LARGEST_RIDGE:g}"),
+            ("ridge", is_ridge_valid, f"'auto', or from 0 to {LARGEST_RIDGE:g}"),
             ("seed", self.seed >= 0, "0 or more"),
         ):
             if not is_valid:
@@ -72,66 +71,57 @@ class Network:
 
     def fit(self, training: Training) -> EstimatorFit:
         signature = training.signature
-        objective = self.objective(training)
-        start = self._starting_weights(objective, Encoding.of(signature).n_features)
-        vector, iterations, converged = descend(objective, start)
+        rows = Rows.of(training, ACTIVATIONS[self.activation], self.units)
+        objective = rows.objective(rows.order, 0)
+        n_features = Encoding.of(signature).n_features
+        starts = Starts(self.seed, n_features, rows.constant_weights(objective))
+        searching = 0.8 if self.ridge == "auto" else 0
+        with progress.stage(0, searching):
+            ridge = held_out.choose_ridge(rows, starts) if self.ridge == "auto" else self.ridge
+        with progress.stage(searching, 1):
+            descent, notices = self._train(rows, replace(objective, ridge=ridge), starts)
         statistics = {
             "n_rows": training.n_rows,
-            "effective_parameters": len(vector),
-            "iterations": iterations,
-            "converged": converged,
+            "effective_parameters": objective.n_weights,
+            "iterations": descent.iterations,
+            "converged": descent.converged,
+            "ridge": ridge,
         }
-        notices = [
+        notices += [
             Notice("constant_column", f"Left out {quote(f.name)}, which never varies.", f.name)
             for f in signature.features
             if not is_used(f)
         ]
-        if not converged:
+        if not descent.converged:
             detail = (
-                f"Training stopped after {iterations:,} iterations while the fit was still "
+                f"Training stopped after {descent.iterations:,} iterations while the fit was still "
                 "improving. The model works; to let it settle, raise ridge or lower units."
             )
             notices.append(Notice("not_converged", detail))
-        estimator = NetworkEstimator(signature, self.activation, objective.unpack(vector))
+        estimator = NetworkEstimator(signature, self.activation, objective.unpack(descent.weights))
         return EstimatorFit(estimator, {"statistics": statistics}, notices)
 
-    def objective(
-        self, training: Training, dtype: type[np.floating[Any]] = np.float32
-    ) -> Objective:
-        """Single precision halves the time, and its rounding is far below the stopping rule's."""
-        signature, sample = training.signature, training.whole("a network")
-        encoding, k = Encoding.of(signature), signature.n_outputs
-        means, sds = target_scales(signature.targets)
-        # Descent magnifies rounding, so sums must not follow the order of the file's rows.
-        keys = [sample.features[j] for j in in_name_order(signature.features)]
-        order = np.lexsort([*sample.targets, *keys])
-        blocks = []
-        for span in spans(sample.n_rows, block_rows(encoding, self.units, k)):
-            rows = order[span]
-            y = as_matrix(sample.targets, rows)
-            if signature.classes:
-                targets = y[:, 0].astype(np.int64)
-            else:
-                targets = ((y - means) / np.where(sds > 0, sds, 1)).astype(dtype, order="C")
-            blocks.append((encoding.encode(as_matrix(sample.features, rows), dtype), targets))
-        misfit = deviance if signature.classes else squared_error
-        activation = ACTIVATIONS[self.activation]
-        return Objective(blocks, misfit, activation, self.ridge, encoding.n_terms, self.units, k)
+    def _train(
+        self, rows: Rows, objective: Objective, starts: Starts
+    ) -> tuple[Descent, list[Notice]]:
+        """Most steps are taken without some rows, which then judge the fit at little cost."""
+        can_learn = objective.n_terms and not all(t.is_constant for t in rows.signature.targets)
+        if objective.n_rows < held_out.FEWEST_ROWS or not can_learn:
+            notices = self._unchecked(objective) if can_learn else []
+            return starts.settle(objective, MAX_ITERATIONS), notices
+        with progress.stage(0, 0.8):
+            rehearsal = held_out.rehearse(rows, objective.ridge, starts, MAX_ITERATIONS * 4 // 5)
+        weights, so_far, _ = rehearsal.descent
+        with progress.stage(0.8, 1):
+            rest = descend(objective, weights, MAX_ITERATIONS - so_far, is_resumed=True)
+        remedy = "Lower units, or add rows." if self.ridge == "auto" else USE_RIDGE
+        return rest._replace(iterations=so_far + rest.iterations), rehearsal.notices(remedy)
 
-    def _starting_weights(self, objective: Objective, n_features: int) -> FloatArray:
-        """Each unit bends somewhere inside the data, some gently and some sharply.
-
-        With few inputs, gentle units alone are all nearly linear, and training stalls there.
-        """
-        size = (1 + objective.n_terms) * self.units + (1 + self.units) * objective.n_outputs
-        # numpy keeps a bit generator's stream the same from version to version.
-        vector = np.random.PCG64(self.seed).random_raw(size) / 2.0**63 - 1
-        hidden, output = objective.unpack(vector)
-        if objective.n_terms:
-            hidden[1:] /= np.sqrt(n_features * np.mean(hidden[1:] ** 2, axis=0))
-        hidden[0] *= math.sqrt(3)  # The reach of a standardised uniform input.
-        units_per_axis = self.units ** (1 / max(objective.n_terms, 1))
-        steepness = np.geomspace(1, min(units_per_axis, STEEPEST), self.units) / 2
-        hidden *= steepness**objective.activation.steepening
-        output *= 0.5 / math.sqrt(self.units)
-        return vector
+    def _unchecked(self, objective: Objective) -> list[Notice]:
+        if self.ridge == "auto" or objective.n_rows >= ROWS_PER_WEIGHT * objective.n_weights:
+            return []
+        detail = (
+            f"The network may overfit: it has {objective.n_weights:,} weights and "
+            f"{count_of(objective.n_rows, 'row')}, too few to hold some out and check. {USE_RIDGE}"
+        )
+        return [Notice("overfitting", detail)]

@@ -53,6 +53,10 @@ class Objective:
     def n_rows(self) -> int:
         return sum(len(targets) for _, targets in self.blocks)
 
+    @property
+    def n_weights(self) -> int:
+        return (1 + self.n_terms) * self.units + (1 + self.units) * self.n_outputs
+
     @cached_property
     def _tasks(self) -> list[Sequence[Block]]:
         return [self.blocks[run] for run in spans(len(self.blocks), BLOCKS_PER_TASK)]
@@ -71,6 +75,12 @@ class Objective:
             loss += penalty * float(np.vdot(layer[1:], layer[1:]))
             slopes[1:] += penalty * layer[1:]
         return loss / self.n_rows, gradient * (2 / self.n_rows)
+
+    def mean_misfit(self, vector: FloatArray) -> float:
+        weights, total = self.unpack(vector.astype(self.blocks[0][0].numbers.dtype)), 0.0
+        for inputs, targets in self.blocks:
+            total += self.misfit(weights.forward(inputs, self.activation)[1], targets)[0]
+        return total / self.n_rows
 
     def _of_blocks(self, weights: Weights, blocks: Sequence[Block]) -> FloatArray:
         return reduce(iadd, (self._of_block(weights, block) for block in blocks))

@@ -10,7 +10,7 @@ from nearfit_core.base import progress
 from nearfit_core.base.errors import Cancelled, InvalidInput
 from nearfit_core.modeling.estimator import RequestedOutputs, State
 from nearfit_core.modeling.model import PredictOptions
-from nearfit_core.models.network import Network, NetworkEstimator, descent
+from nearfit_core.models.network import Network, NetworkEstimator
 from nearfit_core.models.network.layers import in_name_order
 from tests.frames import fit_on, frame_of
 
@@ -125,7 +125,7 @@ def test_a_heavy_ridge_leaves_the_biases_free(activation, ridge):
 
 
 def test_a_fit_that_is_stopped_early_says_so(monkeypatch):
-    monkeypatch.setattr(descent, "MAX_ITERATIONS", 12)
+    monkeypatch.setattr("nearfit_core.models.network.learner.MAX_ITERATIONS", 12)
     fit = fit_wave(Network())
     assert fit.report["statistics"]["converged"] is False
     assert fit.report["statistics"]["iterations"] == 12

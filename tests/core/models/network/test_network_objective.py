@@ -5,8 +5,9 @@ from scipy.special import expit, log_softmax
 from nearfit_core.base.limits import Limits
 from nearfit_core.design.prepare import prepare
 from nearfit_core.design.roles import Roles
-from nearfit_core.models.network import Network, layers
+from nearfit_core.models.network import layers
 from nearfit_core.models.network.descent import Coordinates
+from nearfit_core.models.network.rows import Rows
 from tests.frames import frame_of
 
 ACTIVATIONS = ["relu", "sigmoid"]
@@ -30,7 +31,8 @@ def problem(activation, task, n=40):
         "label": rng.choice(["p", "q", "r"], n).tolist(),
     }
     training = prepare(frame_of(**table), Roles(("u", "v", "colour"), *TASKS[task]), Limits())
-    objective = Network(activation, units=4, ridge=RIDGE).objective(training, np.float64)
+    rows = Rows.of(training, layers.ACTIVATIONS[activation], units=4)
+    objective = rows.objective(rows.order, RIDGE, np.float64)
     return table, objective, rng.normal(size=6 * 4 + 5 * objective.n_outputs)
 
 

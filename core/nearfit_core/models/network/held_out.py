@@ -1,0 +1,114 @@
+"""What rows kept out of training say of a network: whether it overfits, and the best ridge."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nearfit_core.base import progress
+from nearfit_core.base.arrays import FloatArray, IntArray
+from nearfit_core.base.errors import Notice, count_of
+from nearfit_core.models.network.descent import Descent, descend
+from nearfit_core.models.network.rows import Rows
+from nearfit_core.models.network.starts import Starts
+
+FEWEST_ROWS = 100  # A fifth of fewer says too little to judge one fit by.
+N_FOLDS, MOST_HELD = 5, 5_000
+SCORED_EVERY = 5  # Iterations.
+# Gains and losses below this share of the constant model's error are not worth a warning.
+NOTABLE = 0.02
+TRIAL_ITERATIONS = 400
+ENOUGH_SCORED = 1_000  # A ridge is tried on as many folds as hold this many rows.
+LEAST_RIDGE = 0.001
+# The search ends once the held-out error is this many times its least: the fit only overfits.
+HOPELESS = 1.1
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """Training without some rows, and the error on those along the way."""
+
+    descent: Descent
+    n_held: int
+    baseline: float
+    least: float
+    last: float
+
+    def notices(self, remedy: str) -> list[Notice]:
+        held, margin = count_of(self.n_held, "held-out row"), NOTABLE * self.baseline
+        by_chance = self.least * (0.1 + 1 / math.sqrt(self.n_held))
+        notices = []
+        if self.last > self.least + max(by_chance, margin) and self.baseline:
+            detail = (
+                f"The network overfits: as it trained, its error on {held} rose from "
+                f"{self.least / self.baseline:.0%} to {self.last / self.baseline:.0%} of a "
+                f"constant prediction's. {remedy}"
+            )
+            notices.append(Notice("overfitting", detail))
+        if (self.least if notices else self.last) > self.baseline - margin:
+            detail = (
+                f"On {held} the network was no better than a constant. The features may say "
+                "little, or training may have stalled on a plateau: try another seed, activation "
+                "or ridge, or more units."
+            )
+            notices.append(Notice("no_better_than_baseline", detail))
+        return notices
+
+
+def rehearse(rows: Rows, ridge: float, starts: Starts, most_iterations: int) -> Rehearsal:
+    fitted, held = _split(rows.order, 0)
+    scorer = rows.objective(held, 0)
+    errors: list[float] = []
+
+    def score(weights: FloatArray) -> None:
+        errors.append(scorer.mean_misfit(weights))
+
+    descent = starts.settle(rows.objective(fitted, ridge), most_iterations, (SCORED_EVERY, score))
+    score(descent.weights)
+    baseline = scorer.mean_misfit(starts.constant)
+    return Rehearsal(descent, len(held), baseline, min(errors), errors[-1])
+
+
+def choose_ridge(rows: Rows, starts: Starts) -> float:
+    """Of least held-out error, and the largest on a tie. Each is trained afresh.
+
+    A fit under a large ridge is no start for the next: its units have died.
+    """
+    ridges, n_rows = _ridges(len(rows.order)), len(rows.order)
+    if n_rows < 2:
+        return ridges[0]
+    splits = [_split(rows.order, fold) for fold in range(_count_folds(n_rows))]
+    folds = [(rows.objective(fitted, 0), rows.objective(held, 0)) for fitted, held in splits]
+    least, chosen, start = math.inf, ridges[0], starts.draw(folds[0][0])
+    for index, ridge in enumerate(ridges):
+        error = 0.0
+        for fold, (objective, scorer) in enumerate(folds):
+            ends = ((index + (fold + end) / len(folds)) / len(ridges) for end in (0, 1))
+            with progress.stage(*ends):
+                weights = descend(replace(objective, ridge=ridge), start, TRIAL_ITERATIONS).weights
+            error += scorer.mean_misfit(weights)
+        if error < least:
+            least, chosen = error, ridge
+        elif error > HOPELESS * least and ridge < 1:
+            break
+    return chosen
+
+
+def most_trial_iterations(n_rows: int) -> int:
+    return len(_ridges(n_rows)) * _count_folds(n_rows) * TRIAL_ITERATIONS
+
+
+def _ridges(n_rows: int) -> list[float]:
+    """Falling by halves of a decade from about √n, which leaves nothing of a fit to noise."""
+    top, bottom = math.ceil(math.log10(n_rows)), round(2 * math.log10(LEAST_RIDGE))
+    return [float(f"{10 ** (power / 2):.1g}") for power in range(top, bottom - 1, -1)]
+
+
+def _count_folds(n_rows: int) -> int:
+    return min(N_FOLDS, n_rows, math.ceil(ENOUGH_SCORED * N_FOLDS / n_rows))
+
+
+def _split(order: IntArray, fold: int) -> tuple[IntArray, IntArray]:
+    """The rows to fit, and those held out."""
+    held = slice(fold, N_FOLDS * MOST_HELD, N_FOLDS)
+    return np.delete(order, held), order[held]
