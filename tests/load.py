@@ -1,8 +1,14 @@
 """Clients that predict without pause while a test does something else."""
 
+import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+
+
+def gauge(api, label):
+    """The tasks of a pool, or the bytes in one use."""
+    return float(re.search(f'="{label}"}} (.*)', api.get("/metrics").text)[1])
 
 
 def refit_constant(api, name, version):

@@ -18,7 +18,7 @@ from nearfit.settings import Settings
 
 EXPOSED_HEADERS = (
     *("ETag", "Location", "Retry-After", "X-Request-ID"),
-    *("Nearfit-Model", "Nearfit-Model-Version", "Nearfit-Warnings"),
+    *("Nearfit-Model", "Nearfit-Model-Version", "Nearfit-Warnings", "Nearfit-Explained"),
 )
 
 
@@ -40,6 +40,7 @@ def create_app(settings: Settings | None = None) -> Application:
         version=version("nearfit"),
         docs_url=None,
         redoc_url=None,
+        redirect_slashes=False,
         lifespan=_closing,
     )
     app.state.services = services

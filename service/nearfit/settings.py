@@ -1,11 +1,20 @@
 """Every setting. Each is also the environment variable NEARFIT_<NAME>."""
 
+import re
 from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from nearfit_core.base.limits import Limits
@@ -19,6 +28,19 @@ def _split_on_commas(value: Any) -> Any:
     return value
 
 
+def _unless_a_link(value: Any) -> Any:
+    """Kubernetes sets NEARFIT_PORT to tcp://... in every pod beside a Service called nearfit."""
+    if isinstance(value, str) and value.startswith("tcp://"):
+        raise PydanticUseDefault
+    return value
+
+
+def _as_prefix(path: str) -> str:
+    if not re.fullmatch(r"/?([\w~-][\w.~-]*(/|$))*", path, re.ASCII):
+        raise ValueError("give only the path of the proxy's prefix, such as /ml")
+    return f"/{path.strip('/')}".rstrip("/")
+
+
 Words = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_on_commas)]
 
 
@@ -29,7 +51,7 @@ class Settings(BaseSettings):
 
     # Only `nearfit serve` reads these.
     host: str = "127.0.0.1"
-    port: int = Field(8000, ge=0, le=65535)
+    port: Annotated[int, BeforeValidator(_unless_a_link)] = Field(8000, ge=0, le=65535)
     workers: PositiveInt = 1
     no_auth: bool = False
     log_format: Literal["text", "json"] = "text"
@@ -45,6 +67,7 @@ class Settings(BaseSettings):
     predict_keys: Words = Field((), repr=False)
     allowed_hosts: Words = ()
     cors_origins: Words = ()
+    root_path: Annotated[str, AfterValidator(_as_prefix)] = ""
     access_log: bool = False
 
     max_table_bytes: PositiveInt = 1024 * MIB
@@ -62,6 +85,7 @@ class Settings(BaseSettings):
     max_queued_jobs: int = Field(32, ge=0)
     job_expiry_seconds: PositiveFloat = 86_400
     replica_timeout_seconds: PositiveFloat = 10
+    client_timeout_seconds: PositiveFloat = 60
     drain_seconds: float = Field(30, ge=0)
 
     @model_validator(mode="after")

@@ -3,29 +3,28 @@
 import asyncio
 import io
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, TypeVar
 
 from fastapi import Request
 from starlette.datastructures import Headers
 
+from nearfit.api.codings import decoder_of
 from nearfit.registry.memory_budget import Reserve
 from nearfit.registry.models import Served
 from nearfit.runtime.pools import Task, WorkPool
 from nearfit.runtime.services import Services
 from nearfit.strict_json import parse_json
-from nearfit.tables import gunzip
-from nearfit_core.base.errors import Cancelled, TooLarge, Unreadable, UnsupportedFormat, quote
+from nearfit_core.base.errors import Cancelled, TooLarge, Unreadable
 from nearfit_core.base.limits import over_limit
 
 Result = TypeVar("Result")
 
-# A body this small is not worth a reservation or a timer.
+# A body this small is not worth a reservation.
 SMALL_BODY_BYTES = 2**15
 # Parsed JSON takes about this many times its text.
 PARSED_JSON_GROWTH = 12
-# A client that stops sending must not hold its reservation for ever.
-STALL_SECONDS = 60
+# Within each timeout a body must grow by this share, so that a drip cannot hold memory for ever.
+LEAST_GROWTH = 0.001
 
 
 class Call(Request):
@@ -34,48 +33,59 @@ class Call(Request):
     services: Services
     is_admin = False
     _is_read = False
-    # Memory that the body takes, given back when the reply is ready.
+    # Memory for the body as it was sent, and for what is made of it, until the reply is ready.
+    reserve_body: Reserve
     reserve: Reserve
 
-    @cached_property
-    def is_gzipped(self) -> bool:
-        coding = self.headers.get("content-encoding", "").strip().lower()
-        if coding not in ("", "identity", "gzip", "x-gzip"):
-            detail = f"Content-Encoding is {quote(coding)}. Send the body plain, or with gzip."
-            raise UnsupportedFormat("unsupported_encoding", detail)
-        return coding.endswith("gzip")
+    @property
+    def is_compressed(self) -> bool:
+        return decoder_of(self.headers.get("content-encoding", "")) is not None
 
     async def read(self, setting: str, growth: int = 1, framing: int = 0) -> bytes:
-        """The body as sent. `setting` names its limit, and `growth` times its size is reserved."""
+        """The body as sent. `setting` names its limit, and it will take `growth` times its size.
+
+        A stated length can get it refused at once, but only bytes that have come are reserved.
+        """
         length = self.headers.get("content-length", "")
         stated = int(length) if length.isdecimal() and len(length) < 20 else None
-        limit = getattr(self.services.settings, setting)
+        settings = self.services.settings
+        limit, seconds = getattr(settings, setting), settings.client_timeout_seconds
 
         def admit(size: int) -> None:
             if size > limit + framing:
                 cause = f"The body has {'at least ' * (stated is None)}{size:,} bytes"
                 raise over_limit(setting, limit, cause, "Send it in parts", TooLarge)
             if size > SMALL_BODY_BYTES:
-                self.reserve(growth * size)
+                self.services.memory.check_fits(growth * size)
 
         admit(stated or 0)
-        is_small = stated is not None and stated <= SMALL_BODY_BYTES
-        body = io.BytesIO()
-        while True:
-            message = await (self.receive() if is_small else self._receive_in_time())
-            if message["type"] == "http.disconnect":
-                raise _gone()
-            admit(body.tell() + len(chunk := message.get("body", b"")))
-            body.write(chunk)
-            if not message.get("more_body"):
-                self._is_read = True
-                return body.getvalue()
+        body, next_mark = io.BytesIO(), 1.0
+        try:
+            async with asyncio.timeout(seconds) as timeout:
+                while (message := await self.receive())["type"] != "http.disconnect":
+                    admit(size := body.tell() + len(chunk := message.get("body", b"")))
+                    if size > SMALL_BODY_BYTES:
+                        self.reserve_body(size)
+                    body.write(chunk)
+                    if not message.get("more_body"):
+                        self._is_read = True
+                        return body.getvalue()
+                    if size >= next_mark:
+                        next_mark = size * (1 + LEAST_GROWTH)
+                        timeout.reschedule(asyncio.get_running_loop().time() + seconds)
+        except TimeoutError:
+            detail = f"The body stopped, or all but, for {seconds:g} seconds. Send it again."
+            raise Unreadable("body_stalled", detail) from None
+        raise _gone()
 
     def inflate(self, body: bytes, setting: str, growth: int = 1) -> bytes:
-        if not self.is_gzipped:
-            return body
-        limit = getattr(self.services.settings, setting)
-        return gunzip(body, limit, setting, lambda size: self.reserve(len(body) + growth * size))
+        """Also reserves what it will grow to."""
+        if decode := decoder_of(self.headers.get("content-encoding", "")):
+            limit = getattr(self.services.settings, setting)
+            return decode(body, limit, setting, lambda size: self.reserve(growth * size))
+        if len(body) > SMALL_BODY_BYTES:
+            self.reserve((growth - 1) * len(body))
+        return body
 
     def parse(self, body: bytes) -> Any:
         text = self.inflate(body, "max_json_bytes", PARSED_JSON_GROWTH)
@@ -108,14 +118,6 @@ class Call(Request):
         """A model that is in memory costs no wait."""
         models = self.services.models
         return models.loaded(reference) or await self.query(models.serve, reference)
-
-    async def _receive_in_time(self) -> Any:
-        try:
-            async with asyncio.timeout(STALL_SECONDS):
-                return await self.receive()
-        except TimeoutError:
-            detail = f"No more of the body came for {STALL_SECONDS} seconds. Send it again."
-            raise Unreadable("body_stalled", detail) from None
 
     async def _disconnect(self) -> None:
         length = self.headers.get("content-length", "0")

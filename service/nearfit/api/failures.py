@@ -3,9 +3,10 @@
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.responses import RedirectResponse
 from starlette.routing import Match, Route
 
-from nearfit.api.middleware import route_path
+from nearfit.api.paths import PAGES, route_path
 from nearfit.api.replies import problem_reply
 from nearfit.schemas.problems import TITLES, problem, problem_of
 from nearfit.schemas.validation import invalid_request
@@ -22,10 +23,12 @@ def answer_failures(app: FastAPI) -> None:
     async def unrouted(request: Request, error: HTTPException) -> Response:
         path, status, headers = route_path(request.scope), error.status_code, {}
         detail = f"{error.detail}."
+        if status == 404 and path in PAGES:
+            return RedirectResponse(request.scope.get("root_path", "") + PAGES[path])
         if status == 404:
             detail = f"There is no route {quote(path)}. See /docs for the routes."
         elif status == 405:
-            headers["Allow"] = allowed = ", ".join(_methods(app, request)) or "GET"
+            headers["Allow"] = allowed = ", ".join(_methods(app, request)) or "GET, HEAD"
             detail = f"{quote(path)} does not take {quote(request.method)}. Use {allowed}."
         code = TITLES[status].lower().replace(" ", "_")
         return problem_reply(problem(status, code, detail), path, headers)
@@ -34,4 +37,5 @@ def answer_failures(app: FastAPI) -> None:
 def _methods(app: FastAPI, request: Request) -> list[str]:
     routes = [route for route in app.routes if isinstance(route, Route)]
     matching = [route for route in routes if route.matches(request.scope)[0] != Match.NONE]
-    return sorted({method for route in matching for method in route.methods or ()})
+    methods = {method for route in matching for method in route.methods or ()}
+    return sorted(methods | {"HEAD"} if "GET" in methods else methods)

@@ -1,5 +1,6 @@
 """The one middleware: it names each request, checks where it is from, and answers every failure."""
 
+import asyncio
 import logging
 import os
 import re
@@ -8,10 +9,12 @@ import time
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nearfit.api.origins import READS, check_host, check_origin
+from nearfit.api.paths import as_routed, route_path
 from nearfit.api.replies import problem_reply
 from nearfit.api.request_ids import request_id
+from nearfit.api.sending import PIECE_BYTES, send_in_pieces
 from nearfit.runtime.services import Services
-from nearfit.schemas.problems import problem_of
+from nearfit.schemas.problems import problem, problem_of
 
 logger = logging.getLogger("nearfit.access")
 
@@ -19,11 +22,12 @@ logger = logging.getLogger("nearfit.access")
 _USABLE_ID = re.compile(rb"[\w.:=/+-]{1,128}")
 # No browser may take a user's text in a reply for a page.
 _NO_SNIFFING = (b"x-content-type-options", b"nosniff")
-
-
-def route_path(scope: Scope) -> str:
-    """Without the prefix under which the app is mounted."""
-    return str(scope["path"]).removeprefix(scope.get("root_path", ""))
+_INTERRUPTED = problem(
+    503,
+    "interrupted",
+    "The server is stopping, and this request did not end in time. Send it again; "
+    "an Idempotency-Key makes that safe for fits and appends.",
+)
 
 
 class RequestMiddleware:
@@ -38,13 +42,19 @@ class RequestMiddleware:
         if name is None or not _USABLE_ID.fullmatch(name):
             name = os.urandom(12).hex().encode()
         naming, outer_route = request_id.set(name.decode()), scope.get("route")
+        method, scope = scope["method"], as_routed(scope, self._settings.root_path)
 
         async def send_named(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
                 message["headers"] = [*message["headers"], (b"x-request-id", name), _NO_SNIFFING]
-            await send(message)
+            elif method == "HEAD":
+                message = {**message, "body": b""}
+            if len(message.get("body", b"")) > PIECE_BYTES:
+                await send_in_pieces(self._services, message, send)
+            else:
+                await send(message)
 
         path = route_path(scope)
         try:
@@ -54,10 +64,14 @@ class RequestMiddleware:
             if status:
                 raise
             await problem_reply(problem_of(error), path)(scope, receive, send_named)
+        except asyncio.CancelledError:
+            if status or not self._services.has_own_server:
+                raise
+            await problem_reply(_INTERRUPTED, path)(scope, receive, send_named)
         finally:
             route = scope.get("route")
             label = "other" if route is outer_route else getattr(route, "path", "other")
-            self._record(scope, label, status or 499, time.perf_counter() - started)
+            self._record(method, scope["path"], label, status or 499, time.perf_counter() - started)
             request_id.reset(naming)
 
     def _check_source(self, scope: Scope, path: str, headers: dict[bytes, bytes]) -> None:
@@ -70,10 +84,10 @@ class RequestMiddleware:
             site = headers.get(b"sec-fetch-site", b"").decode("latin-1")
             check_origin(self._settings, headers[b"origin"].decode("latin-1"), host, site)
 
-    def _record(self, scope: Scope, route: str, status: int, seconds: float) -> None:
-        self._services.telemetry.observe(scope["method"], route, status, seconds)
+    def _record(self, method: str, path: str, route: str, status: int, seconds: float) -> None:
+        self._services.telemetry.observe(method, route, status, seconds)
         if self._settings.access_log:
             # The query is left out, since a careless caller may put a key there.
-            fields = {"method": scope["method"], "path": scope["path"], "status": status}
+            fields = {"method": method, "path": path, "status": status}
             fields["milliseconds"] = round(1000 * seconds, 2)
             logger.info("%s %r %d %.2f ms", *fields.values(), extra={"fields": fields})

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import polars as pl
@@ -37,23 +38,36 @@ def problem_reply(
     """Under /v2, in the Open Inference Protocol's own form."""
     status = problem["status"]
     headers = {**_STATUS_HEADERS.get(status, {}), **(headers or {})}
+    if problem["code"] == "body_stalled":  # Or the server would go on waiting for the rest.
+        headers["Connection"] = "close"
     if path == "/v2" or path.startswith("/v2/"):
         # That protocol's word for every fault in a request is 400.
         return json_reply({"error": problem["detail"]}, 400 if status == 422 else status, headers)
     return Response(dump_json(problem), status, headers, PROBLEM)
 
 
+@lru_cache(64)
 def accepted_type(accept: str | None) -> str:
-    """JSON, unless CSV or Arrow is preferred to it."""
-    if accept is None or (CSV not in accept.lower() and ARROW not in accept.lower()):
-        return JSON
-    qualities = {}
-    for entry in accept.lower().replace(" ", "").split(","):
-        media_type, quality = entry.partition(";")[0], entry.partition(";q=")[2]
+    """JSON, unless CSV or Arrow is preferred to it. The most exact range sets a type's quality."""
+    qualities: dict[str, float] = {}
+    for entry in (accept or "").lower().replace(" ", "").split(","):
         with suppress(ValueError):
-            if media_type in (JSON, CSV, ARROW) and float(quality or 1) > 0:
-                qualities[media_type] = float(quality or 1)
-    return max(qualities, key=qualities.__getitem__, default=JSON)
+            quality = float(entry.partition(";q=")[2].partition(";")[0] or 1)
+            qualities.setdefault(entry.partition(";")[0], quality)
+
+    def preference(media_type: str) -> tuple[float, int, int]:
+        """Among equals, the more exactly named goes first, and then the first named."""
+        for vagueness, name in enumerate((media_type, media_type.split("/")[0] + "/*", "*/*")):
+            if name in qualities:
+                quality = qualities[name]
+                return (
+                    (quality, -vagueness, -list(qualities).index(name))
+                    if quality > 0
+                    else (0, 0, 0)
+                )
+        return (0, 0, 0)
+
+    return max((JSON, CSV, ARROW), key=preference)
 
 
 def table_reply(

@@ -40,7 +40,11 @@ class Route(APIRoute):
             if checks_query and call.scope["query_string"]:
                 _refuse_unknown_parameters(call, known)
             begin_request()
-            with services.memory.reservation() as call.reserve:
+            memory = services.memory
+            with (
+                memory.reservation(spares_live=True) as call.reserve_body,
+                memory.reservation() as call.reserve,
+            ):
                 if isinstance(call, JsonCall):
                     await call.load()
                 return await handle(call)

@@ -48,7 +48,7 @@ class Upload:
         content, name = self.call.inflate(self.body, self.setting), None
         content_type = self.call.headers.get("content-type")
         if is_form(self.call):
-            self.call.reserve(len(self.body) + 2 * len(content))
+            self.call.reserve((2 + self.call.is_compressed) * len(content))
             content, content_type, name = _file_of_form(content, content_type or "")
         options = self.query.read_options(self.query.format or format_of(content_type, name))
         return content, options, self.call.services.table_limits(reserve)

@@ -134,16 +134,20 @@ class Datasets:
                 in_flight = 3 * largest * min(N_THREADS, len(groups))
                 held.enter_context(cache.memory.reservation(in_flight))
             return OpenDataset(record, [chunk(parts[group], cache.files) for group in groups])
-        frames = [cache.memory.get(part.file.name) for part in parts]
+        frames = [held.enter_context(cache.memory.using(part.file.name)) for part in parts]
         if any(frame is None for frame in frames):
             with lease:
-                frames = [self._load(name, part) for part in parts]
+                frames = [
+                    self._load(name, part, held) if frame is None else frame
+                    for part, frame in zip(parts, frames, strict=True)
+                ]
         return OpenDataset(record, [chunk(parts[group], frames[group]) for group in groups])
 
-    def _load(self, name: str, part: Part) -> pl.DataFrame:
-        return self._cache.load(
-            part.file.name, part.memory_bytes, lambda files: read_part(files, name, part)
-        )
+    def _load(self, name: str, part: Part, held: ExitStack) -> pl.DataFrame:
+        key, size = part.file.name, part.memory_bytes
+        frame = self._cache.load(key, size, lambda files: (read_part(files, name, part), size))
+        held.enter_context(self._cache.memory.using(key))
+        return frame
 
 
 def _next_revision(name: str, before: DatasetRecord | None, table: Table) -> DatasetRecord:

@@ -61,8 +61,8 @@ class Directory:
         """One assignment moves a name, so a prediction sees the old version or the new."""
         if reference == location.name:
             if before := self.locations.get(reference):
-                self._memory.evict_last.discard(before.facts.name)
-            self._memory.evict_last.add(location.facts.name)
+                self._memory.set_live(before.facts.name, False)
+            self._memory.set_live(location.facts.name, True)
         self.locations[reference] = location
         self._references[location.name].add(reference)
 
@@ -70,4 +70,4 @@ class Directory:
         location = self.locations.pop(reference)
         self._references[location.name].discard(reference)
         if reference == location.name:
-            self._memory.evict_last.discard(location.facts.name)
+            self._memory.set_live(location.facts.name, False)

@@ -66,8 +66,10 @@ class EntryCache:
             finally:
                 self._uncommitted.difference_update(keys)
 
-    def load(self, key: str, memory_bytes: int, read: Callable[[Files], Value]) -> Value:
-        """From memory, or read once for all who wait."""
+    def load(
+        self, key: str, memory_bytes: int, read: Callable[[Files], tuple[Value, int]]
+    ) -> Value:
+        """From memory, or read once for all who wait. `read` also gives its true size."""
         own: Future[Value] = Future()
         with self._lock:
             loaded: Value | None = self.memory.get(key)
@@ -79,8 +81,8 @@ class EntryCache:
         if load is own:
             try:
                 with self.memory.reservation(2 * memory_bytes):
-                    value = read(self.files)
-                    self.memory.put(key, value, memory_bytes)
+                    value, size = read(self.files)
+                    self.memory.put(key, value, size)
                 own.set_result(value)
             except BaseException as failure:
                 own.set_exception(failure)
@@ -95,7 +97,7 @@ class EntryCache:
 
     def drop_deleted(self, suffix: str = "") -> None:
         """Unload what other replicas have deleted, among the files whose names end so."""
-        loaded = [key for key in self.memory.keys() if key.endswith(suffix)]  # noqa: SIM118
+        loaded = [key for key in self.memory.names() if key.endswith(suffix)]
         committed = [key for key in loaded if key not in self._uncommitted]
         with self.catalogue.reading() as connection:
             self.memory.drop(set(committed) - in_catalogue(connection, committed))

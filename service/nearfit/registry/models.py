@@ -27,6 +27,9 @@ from nearfit_core.modeling.model import Model
 
 logger = logging.getLogger("nearfit")
 
+# What the objects around a model's arrays take, with its entry in the registry.
+MODEL_BYTES, FEATURE_BYTES = 2**14, 2**10
+
 
 class Served(NamedTuple):
     name: str
@@ -102,8 +105,8 @@ class Models:
 
     def add(self, new: NewVersion, receipt: Receipt) -> replies.Model:
         name, interface = new.name, _interface(new.stored.model.signature)
-        files, size = [new_name("json"), new_name("safetensors")], new.description["size_bytes"]
         _rehearse(new.stored.model)
+        files, size = [new_name("json"), new_name("safetensors")], _memory_bytes(new.stored.model)
         with self._cache.adding([Entry(files, new.stored, size, encode_model)]) as connection:
             before = records.pointer(connection, name)
             version, overtaken = before.last_version + 1, before.promotions != new.promotions_seen
@@ -181,13 +184,13 @@ class Models:
         return self._directory.locate(reference, *split_reference(reference))
 
     def _load(self, location: Location) -> StoredModel:
-        def read(files: Files) -> StoredModel:
+        def read(files: Files) -> tuple[StoredModel, int]:
             owner = f"The model {location.name}@{location.version}"
             with self._cache.leases.reading([location.facts.name, location.arrays.name]):
                 contents = files.read(location.facts, owner), files.read(location.arrays, owner)
             stored = decode_model(*contents)
             _rehearse(stored.model)
-            return stored
+            return stored, _memory_bytes(stored.model)
 
         return self._cache.load(location.facts.name, location.memory_bytes, read)
 
@@ -196,6 +199,10 @@ def _rehearse(model: Model) -> None:
     """Load or compile the kernels that it predicts with, so that no prediction waits for them."""
     typical = [feature.typical for feature in model.signature.features]
     model.estimator.predict(np.array([typical] * 2, dtype=np.float64), RequestedOutputs())
+
+
+def _memory_bytes(model: Model) -> int:
+    return model.size_bytes() + MODEL_BYTES + FEATURE_BYTES * len(model.signature.features)
 
 
 def _served(location: Location, stored: StoredModel) -> Served:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from contextvars import copy_context
 from typing import Any, TypeVar
 
+from nearfit.registry import memory_budget
 from nearfit_core.base import progress
 from nearfit_core.base.errors import Busy, Cancelled
 from nearfit_core.base.parallel import yield_to_requests
@@ -21,6 +22,7 @@ class Task:
         self._is_cancelled = False
 
     def run(self, work: Callable[[], Result]) -> Result:
+        memory_budget.begin_work()
         with progress.watched_by(self._watch):
             progress.report(0.0)
             return work()
@@ -68,6 +70,7 @@ class WorkPool:
             self._count(-1)
 
     def submit_in_place(self, task: Task, work: Callable[[], Result]) -> Future[Result]:
+        memory_budget.begin_waiting()
         future = task.future = self._pool.submit(copy_context().run, task.run, work)
         self._count(1)
         future.add_done_callback(lambda _: self._count(-1))

@@ -1,6 +1,7 @@
 """Everything that one running nearfit holds, put together from its settings."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ from nearfit.store.jobs import JobRecords
 from nearfit.store.leases import Leases
 from nearfit.store.owners import new_owner
 from nearfit.tables import TableLimits
+from nearfit_core.base import unforeseen
 from nearfit_core.base.errors import Busy
 from nearfit_core.base.limits import Cost
 from nearfit_core.base.parallel import N_THREADS, Mapper, map_in_order
@@ -61,6 +63,8 @@ class Services:
         self.maintenance.start()
         self.telemetry = Telemetry(self._state, is_one_of_several=settings.workers > 1)
         self.is_closing = False
+        # Set by `nearfit serve`, whose server cancels a request only because it is stopping.
+        self.has_own_server = False
 
     @cached_property
     def mapper(self) -> Mapper:
@@ -72,10 +76,18 @@ class Services:
             doing = "stopping" if self.is_closing else "loading its live models"
             raise Busy("not_ready", f"The server is {doing}. Try again shortly.")
 
-    def affording(self, cost: Cost, job: str, way_out: str) -> AbstractContextManager[Reserve]:
-        """Refuse work past the budget, or reserve its memory."""
-        self.settings.limits.check_work(cost.seconds, job, way_out)
-        return self.memory.reservation(cost.bytes)
+    @contextmanager
+    def affording(self, cost: Cost, job: str, way_out: str) -> Iterator[Reserve]:
+        """Refuse work past the budget, even if that shows only midway, or reserve its memory."""
+        limits = self.settings.limits
+
+        def judge(seconds: float, cause: str) -> None:
+            if cause:
+                limits.check_work(cost.seconds + seconds, f"{job}, in which {cause},", way_out)
+
+        limits.check_work(cost.seconds, job, way_out)
+        with self.memory.reservation(cost.bytes) as reserve, unforeseen.judged_by(judge):
+            yield reserve
 
     def table_limits(self, reserve: Reserve) -> TableLimits:
         settings = self.settings

@@ -42,6 +42,9 @@ def serve(
     cors_origins: Annotated[
         str | None, _flag("--cors-origins", "Sites whose pages may call this server.", "A,B")
     ] = None,
+    root_path: Annotated[
+        str | None, _flag("--root-path", "The prefix under which a proxy serves it.", "/PATH")
+    ] = None,
     database_url: Annotated[
         str | None, _flag("--database-url", "The PostgreSQL that replicas share.", "URL")
     ] = None,

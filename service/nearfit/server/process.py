@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_limits
 from nearfit.app import Application, create_app
 from nearfit.runtime.services import open_store
 from nearfit.runtime.telemetry import SHARED_FOLDER_VARIABLE
+from nearfit.server.connections import WatchedConnection
 from nearfit.server.logs import log_config
 from nearfit.settings import Settings
 from nearfit_core.base.errors import NearfitError
@@ -46,6 +47,7 @@ def run(settings: Settings) -> None:
         "access_log": False,
         "server_header": False,
         "proxy_headers": False,
+        "http": WatchedConnection,
         "ws": "none",
         "timeout_keep_alive": KEEP_ALIVE_SECONDS,
         "timeout_graceful_shutdown": math.ceil(settings.drain_seconds),
@@ -72,6 +74,8 @@ def tuned_app() -> Application:
     threadpool_limits(1, "blas")  # Our own pool shares out the cores, and BLAS's would fight it.
     sys.setswitchinterval(SWITCH_SECONDS)
     app = create_app()
+    app.state.services.has_own_server = True
+    WatchedConnection.timeout_seconds = app.state.services.settings.client_timeout_seconds
     gc.freeze()  # Or every full collection would walk all that the imports made.
     gc.enable()
     # Once the port is open, so that no interval or spline is likely to wait for an import.

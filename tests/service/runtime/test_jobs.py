@@ -1,3 +1,5 @@
+from datetime import UTC, datetime, timedelta
+
 import httpx
 import pytest
 
@@ -48,6 +50,7 @@ def test_a_finished_job_expires_and_its_model_stays():
         api.upload("homes", HOMES)
         job = api.finished(ok(api.try_fit("later", "homes", "price", headers=ASYNC), 202))
         assert until(lambda: api.get(f"/v1/jobs/{job['id']}").status_code == 404)
+        assert ok(api.get("/v1/jobs")) == {"items": [], "total": 0}
         assert ok(api.get("/v1/models/later")) == job["result"]
 
 
@@ -58,3 +61,33 @@ def test_a_full_queue_says_when_to_retry(narrow):
     for job in (queued, running):
         ok(narrow.delete(f"/v1/jobs/{job['id']}"))
     assert (reply.json()["code"], int(reply.headers["retry-after"]) > 0) == ("queue_full", True)
+
+
+def test_jobs_are_listed_newest_first_with_what_they_are(narrow):
+    narrow.upload("homes", HOMES)
+    comparison = {"dataset": "homes", "target": "price", "candidates": [{"kind": "linear"}]}
+    narrow.finished(ok(narrow.post("/v1/comparisons", json=comparison, headers=ASYNC)))
+    sine = {"population": {"kind": "additive", "function": "sine", "p": 1}}
+    narrow.finished(ok(narrow.post("/v1/theory/bayes-rate", json=sine, headers=ASYNC)))
+    running = narrow.job_in({"running"}, ok(try_slow_fit(narrow), 202))
+    queued = ok(try_slow_fit(narrow), 202)
+
+    def listed(**query):
+        page = ok(narrow.get("/v1/jobs", params=query))
+        return page["total"], [job["id"] for job in page["items"]]
+
+    jobs = ok(narrow.get("/v1/jobs"))["items"]
+    filtered = listed(state="queued"), listed(state="running"), listed(limit=1, offset=1)
+    for job in (queued, running):
+        ok(narrow.delete(f"/v1/jobs/{job['id']}"))
+    assert [(job["operation"], job["model"], job["state"]) for job in jobs] == [
+        ("fit", "slow", "queued"),
+        ("fit", "slow", "running"),
+        ("bayes-rate", None, "done"),
+        ("comparison", None, "done"),
+    ]
+    assert filtered == ((1, [queued["id"]]), (1, [running["id"]]), (4, [running["id"]]))
+    assert jobs[0] == queued
+    age = datetime.now(UTC) - datetime.fromisoformat(queued["created_at"])
+    assert abs(age) < timedelta(minutes=10)
+    refusal(narrow.get("/v1/jobs?state=asleep"), 422, "invalid_request")

@@ -1,6 +1,11 @@
-from contextlib import ExitStack
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 
-from tests.api import Api, ok, until
+from nearfit import Settings, create_app
+from nearfit.runtime.pools import Task
+from nearfit_core.base.parallel import N_THREADS
+from tests.api import Api, listening, ok, until
 from tests.load import predicting, refit_constant
 from tests.servers import server
 
@@ -20,16 +25,22 @@ def test_sixteen_clients_see_whole_versions_through_refits_and_rollbacks(tmp_pat
         assert len(set(seen)) > REFITS / 2
 
 
-def test_worker_processes_share_the_registry(tmp_path):
-    with server("--workers", 2, data_dir=tmp_path) as api:
-
-        def on_new_connections():
-            replies = [
-                api.post("/v1/models/m/predict", json=[[1]], headers={"connection": "close"})
-                for _ in range(20)
+def test_predictions_do_not_queue_behind_analyses():
+    app, release = create_app(Settings(memory=True)), threading.Event()
+    services = app.state.services
+    with closing(app), listening(app) as url, Api(url) as api, ThreadPoolExecutor(3) as clients:
+        refit_constant(api, "m", 1)
+        try:
+            for pool in (services.analyses, services.tables, services.fits):
+                for _ in range(N_THREADS + 2):
+                    pool.submit(Task(), release.wait)
+            before = services.analyses.n_tasks
+            analyses = [
+                clients.submit(api.get, "/v1/models/m/k-curve"),
+                clients.submit(api.get, "/v1/models/m/plots/fit.svg"),
+                clients.submit(api.evaluate, "m", "m"),
             ]
-            return {reply.json().get("version") for reply in replies}
-
-        for version in (1, 2):
-            refit_constant(api, "m", version)
-            assert until(lambda wanted={version}: on_new_connections() == wanted, 10)
+            assert until(lambda: services.analyses.n_tasks == before + len(analyses))
+            assert api.predict("m", [[1]] * 20_000)["predictions"] == [1] * 20_000
+        finally:
+            release.set()

@@ -8,7 +8,7 @@ import pytest
 
 from tests.api import ok, refusal, serving, until
 from tests.data import HOMES
-from tests.load import refit_constant
+from tests.load import gauge, refit_constant
 from tests.servers import server
 from tests.service.operations.test_every_kind import SPECS, answers, fit_all
 from tests.slow_fit import running_slow_fit
@@ -115,3 +115,34 @@ def test_leftovers_are_collected_and_nothing_else(store):
         for path in ("models/m", "datasets/m"):
             assert api.delete(f"/v1/{path}").status_code == 204
         assert until(lambda: not stored_files(store)[1])
+
+
+def test_a_candidate_deleted_on_one_replica_leaves_the_memory_of_the_other(replicas):
+    first, second = replicas
+    for version in (1, 2):
+        refit_constant(first, "m", version)
+    assert until(lambda: answering_version(second, "m") == 2, 10)
+    before = gauge(second, "loaded")
+    assert answering_version(second, "m@1") == 1
+    assert gauge(second, "loaded") > before
+    assert first.delete("/v1/models/m@1").status_code == 204
+    assert until(lambda: gauge(second, "loaded") == before, 10)
+    refusal(second.try_predict("m@1", [[1]]), 404, "version_not_found")
+    assert answering_version(second, "m") == 2
+
+
+def test_a_replica_started_on_a_store_with_files_reads_those_written_later(store):
+    with serving(**store) as writer:
+        refit_constant(writer, "m", 1)
+        # A process of its own, so that it shares no file system object with the writer.
+        with server(**store) as late:
+            time.sleep(1)  # Its sweep lists the files, and removes none.
+            refit_constant(writer, "m", 2)
+            assert late.predict("m@2", [[1]])["predictions"] == [2]
+            assert late.rows("m")[0]["y"] == 2
+
+
+@pytest.mark.parametrize("method", ["GET", "DELETE"])
+def test_a_job_id_that_no_database_could_hold_is_not_found(store, method):
+    with serving(**store) as api:
+        refusal(api.request(method, "/v1/jobs/a%00b"), 404, "job_not_found")

@@ -59,7 +59,7 @@ async def run_inference(call: Call) -> Response:
     setting = "max_table_bytes" if is_binary else "max_json_bytes"
     growth = TENSOR_GROWTH if is_binary else PARSED_JSON_GROWTH
     body = await call.read(setting, growth)
-    is_small = len(body) <= SMALL_BODY_BYTES and not call.is_gzipped
+    is_small = len(body) <= SMALL_BODY_BYTES and not call.is_compressed
     if is_small and (answer := infer_at_once(services, served, *_parse(call, body))):
         return _reply(answer)
 

@@ -62,7 +62,7 @@ async def predict(call: Call) -> Response:
             lambda room: table_batch(served, ask.fields, *upload.open(room)),
         )
     body = await call.read_json_text()
-    if len(body) > SMALL_BODY_BYTES or call.is_gzipped:
+    if len(body) > SMALL_BODY_BYTES or call.is_compressed:
         inflated = partial(call.inflate, body, "max_json_bytes", PARSED_JSON_GROWTH)
         rows, ask = await call.run(services.batches, lambda: read_body(call, query, inflated()))
     else:

@@ -1,0 +1,51 @@
+"""The Content-Encodings of a request's body."""
+
+import io
+import zlib
+from collections.abc import Callable
+
+from nearfit.registry.memory_budget import Reserve
+from nearfit.tables import gunzip
+from nearfit_core.base.errors import TooLarge, Unreadable, UnsupportedFormat, quote
+from nearfit_core.base.limits import over_limit
+
+# Inflates a body to at most a limit, which a setting names.
+Decoder = Callable[[bytes, int, str, Reserve], bytes]
+
+# Deflate gives at most 1,032 bytes for one, so this much input gives about 8 MiB.
+STEP_BYTES = 2**13
+
+
+def _inflate(data: bytes, limit: int, setting: str, reserve: Reserve) -> bytes:
+    stream, inflated = zlib.decompressobj(), io.BytesIO()
+    try:
+        for start in range(0, len(data), STEP_BYTES):
+            inflated.write(stream.decompress(data[start : start + STEP_BYTES]))
+            if (size := inflated.tell()) > limit:
+                cause = f"The body inflates to more than {limit:,} bytes"
+                raise over_limit(setting, limit, cause, "Send it in parts", TooLarge)
+            if stream.unused_data:
+                raise zlib.error("more follows its end")
+            reserve(size + size // 8)
+        if not stream.eof:
+            raise zlib.error("it ends too soon")
+    except zlib.error as error:
+        detail = f"The body is not whole deflate data: {error}. Send it in zlib's format."
+        raise Unreadable("invalid_deflate", detail) from None
+    return inflated.getvalue()
+
+
+_DECODERS: dict[str, Decoder | None] = {
+    "": None,
+    "identity": None,
+    "gzip": gunzip,
+    "x-gzip": gunzip,
+    "deflate": _inflate,
+}
+
+
+def decoder_of(content_encoding: str) -> Decoder | None:
+    if (coding := content_encoding.strip().lower()) not in _DECODERS:
+        detail = f"Content-Encoding is {quote(coding)}. Send it plain, or with gzip or deflate."
+        raise UnsupportedFormat("unsupported_encoding", detail)
+    return _DECODERS[coding]
