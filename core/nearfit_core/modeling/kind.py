@@ -25,7 +25,7 @@ class ClosedForm:
     """Leaving out each row, or each fold, from a single fit. Both are told every row's fold."""
 
     applies: Callable[["Recipe", IntArray], bool]
-    held_out: Callable[["Recipe", Training, IntArray], HeldOut]
+    held_out: Callable[["Recipe", Training, Any, IntArray], HeldOut]  # Any is that fit's estimator.
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,17 @@ def thresholds(pooled: Pooled) -> list[ThresholdPoint]:
     return [ThresholdPoint(*point) for point in np.column_stack([THRESHOLDS, *rates]).tolist()]
 
 
+def roc_curve(pooled: Pooled, most_points: int) -> tuple[FloatArray, FloatArray]:
+    """False and true positive rates from (0, 0), thinned evenly along the curve."""
+    ranking = pooled.ranking
+    across, up = (np.r_[0, own / own[-1]] for own in (ranking.negatives, ranking.positives))
+    steps = np.linspace(0, 2, most_points // 2)
+    # The points on both sides of each step are kept, so that a long tie stays a straight line.
+    after = np.searchsorted(across + up, steps)
+    kept = np.unique(np.r_[after, np.maximum(after - 1, 0)])
+    return across[kept], up[kept]
+
+
 def calibration(pooled: Pooled) -> list[CalibrationBin]:
     """The bins of equal width that have rows; each includes its upper edge."""
     ranking, edges = pooled.ranking, np.linspace(0, 1, N_CALIBRATION_BINS + 1)[1:-1]

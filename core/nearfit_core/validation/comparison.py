@@ -12,6 +12,7 @@ from nearfit_core.base.errors import InvalidInput, Notice
 from nearfit_core.base.limits import Cost
 from nearfit_core.base.parallel import N_THREADS, Mapper, map_in_order
 from nearfit_core.design.frame import Frame
+from nearfit_core.modeling.estimator import Estimator
 from nearfit_core.modeling.recipe import Recipe
 from nearfit_core.validation import pitfalls
 from nearfit_core.validation.folding import Folding
@@ -52,6 +53,7 @@ class Comparison:
         self, folding: Folding, candidates: Sequence[tuple[Recipe, Frame] | InvalidInput]
     ) -> None:
         self._folding = folding
+        self.fitted: dict[int, Estimator] = {}  # Fits to all rows, which closed forms can use.
         self.problems: dict[int, InvalidInput] = {}
         self.candidates: dict[int, Candidate] = {}
         for index, candidate in enumerate(candidates):
@@ -103,7 +105,7 @@ class Comparison:
         for index, candidate in self.candidates.items():
             try:
                 with progress.stage(0, 0):
-                    predicted[index] = OutOfFold(candidate, self._folding)
+                    predicted[index] = OutOfFold(candidate, self._folding, self.fitted.get(index))
             except InvalidInput as problem:
                 problems[index] = problem
         jobs = [(index, int(fold)) for index, own in predicted.items() for fold in own.folds_to_fit]

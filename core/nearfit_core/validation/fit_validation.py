@@ -52,19 +52,22 @@ class FitValidator:
         self._folding, self._comparison = folding, Comparison(folding, [(recipe, frame)])
         for problem in self._comparison.problems.values():
             raise problem
-        self.fit_seconds = self._comparison.candidates[0].fit_cost.seconds
+        self.candidate = self._comparison.candidates[0]
 
     def cost(self) -> Cost:
         return self._comparison.cost()
 
-    def run(self, mapper: Mapper = map_in_order) -> Validation:
+    def validate(self, fit: FitResult, mapper: Mapper = map_in_order) -> FitResult:
+        """`fit` is to all the rows."""
+        self._comparison.fitted[0] = fit.model.estimator
         outcome, folding = self._comparison.run(mapper=mapper), self._folding
         for problem in outcome.problems.values():
             raise problem
         [result], baseline = outcome.results, outcome.baseline or {}
         notices = outcome.notices + [pitfalls.NO_BETTER_THAN_BASELINE] * (not result.beats_baseline)
         method, count = folding.splitter.method, folding.splits.count
-        return Validation(method, count, outcome.n_rows, result.metrics, baseline, notices)
+        found = Validation(method, count, outcome.n_rows, result.metrics, baseline, notices)
+        return found.added_to(fit)
 
 
 def _internal_validation(model: Model, training: Training, held_out: FloatArray) -> Validation:

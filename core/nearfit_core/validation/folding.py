@@ -13,7 +13,7 @@ from nearfit_core.design.roles import Roles
 from nearfit_core.design.signature import Levels, Task
 from nearfit_core.design.training import as_matrix, recode
 from nearfit_core.modeling.decision import Loss, LossSpec, choose_classes, read_loss
-from nearfit_core.modeling.model import unsupported
+from nearfit_core.modeling.support import unsupported
 from nearfit_core.validation.metrics import Question
 from nearfit_core.validation.pooled import Pooled
 from nearfit_core.validation.splitters import Rows, Splits, Splitter

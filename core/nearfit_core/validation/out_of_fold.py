@@ -12,6 +12,7 @@ from nearfit_core.base.errors import InvalidInput
 from nearfit_core.base.limits import Cost
 from nearfit_core.design.frame import Frame
 from nearfit_core.design.training import Training
+from nearfit_core.modeling.estimator import Estimator
 from nearfit_core.modeling.kind import ClosedForm
 from nearfit_core.modeling.model import PredictOptions
 from nearfit_core.modeling.recipe import Recipe
@@ -39,7 +40,8 @@ class Candidate:
     """A recipe, checked against the rows."""
 
     recipe: Recipe
-    training: Training
+    on_all_rows: Training
+    training: Training  # The same, unless the folding leaves rows out.
     fit_cost: Cost
     frame: Frame  # Its own columns, in the folding's rows.
     closed_form: ClosedForm | None
@@ -47,14 +49,14 @@ class Candidate:
     @classmethod
     def of(cls, recipe: Recipe, frame: Frame, folding: Folding) -> Self:
         own = Frame({name: frame.columns[name] for name in recipe.roles.columns})
-        training, cost = recipe.plan(own)
+        on_all_rows, cost = training, _ = recipe.plan(own)
         if len(folding.rows) < own.n_rows:
-            training, cost = recipe.plan(own := own.take(folding.rows))
+            training, _ = recipe.plan(own := own.take(folding.rows))
         form, splits = recipe.kind.leave_one_out, folding.splits
         applies = form and splits.trains_on_the_rest and form.applies(recipe, splits.fold_of)
         # A class that only unusable rows have has no column in the recipe's values.
         applies = applies and training.signature.classes == folding.classes
-        return cls(recipe, training, cost, own, form if applies else None)
+        return cls(recipe, on_all_rows, training, cost, own, form if applies else None)
 
     def cost(self, n_folds: int) -> Cost:
         """The time of all folds, and the memory of one."""
@@ -75,12 +77,16 @@ class Candidate:
 class OutOfFold:
     """Gathers a candidate's predictions, NaN where there is none."""
 
-    def __init__(self, candidate: Candidate, folding: Folding) -> None:
+    def __init__(self, candidate: Candidate, folding: Folding, fitted: Estimator | None) -> None:
+        """`fitted` is the candidate's fit to all rows, if that has been made anyway."""
         self._candidate, self._folding = candidate, folding
         splits, n_rows = folding.splits, len(folding.rows)
         self.absent_classes: set[int] = set()
         if form := candidate.closed_form:
-            found = form.held_out(candidate.recipe, candidate.training, splits.fold_of)
+            recipe, training = candidate.recipe, candidate.training
+            if fitted is None or training.n_rows < candidate.on_all_rows.n_rows:
+                fitted = recipe.learner.fit(training).estimator
+            found = form.held_out(recipe, training, fitted, splits.fold_of)
             self._values, self._labels, self.folds_to_fit = found
             seconds = candidate.cost_of_fits(len(self.folds_to_fit)).seconds
             candidate.recipe.limits.check_work(seconds, "Refitting", "Use fewer folds or levels")

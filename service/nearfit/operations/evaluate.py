@@ -9,11 +9,14 @@ from nearfit.registry.models import Served
 from nearfit.runtime.services import Services
 from nearfit.schemas.evaluations import Difference, EvaluateRequest, Evaluation
 from nearfit.schemas.problems import reply_warnings
+from nearfit.tables.names import Names
 from nearfit_core.base.errors import Notice, quote
 from nearfit_core.base.limits import Cost, over_limit
 from nearfit_core.design.frame import Column
+from nearfit_core.design.signature import Feature
 from nearfit_core.modeling.estimator import RequestedOutputs
-from nearfit_core.modeling.model import PredictOptions, unsupported
+from nearfit_core.modeling.model import PredictOptions
+from nearfit_core.modeling.support import unsupported
 from nearfit_core.validation import evaluation, versions
 from nearfit_core.validation.metrics import (
     METRICS,
@@ -37,13 +40,13 @@ def evaluate(services: Services, reference: str, request: EvaluateRequest) -> Ev
         runs = [(served, options)]
         if rival:
             runs.append((rival, replace(request.question(), on_bad_row="null")))
-        costs, notices = [_cost(*run, n_rows) for run in runs], list[Notice]()
+        costs, notices = [cost_of_rows(*run, n_rows) for run in runs], list[Notice]()
         if request.by is not None:
             grouping, notices = column_as_levels(request.by, dataset, hold)
             costs.append(_cost_of_groups(services, grouping, request.by))
         total = Cost(sum(cost.seconds for cost in costs), sum(cost.bytes for cost in costs))
         with services.affording(total, "This evaluation", WAY_OUT):
-            own, *others = (_evaluate(*run, dataset, services) for run in runs)
+            own, *others = (evaluate_rows(*run, dataset, services) for run in runs)
             reply = evaluation_reply(served, request.dataset, dataset.record.revision, own)
             notices += own.notices
             if request.by is not None:
@@ -72,7 +75,7 @@ def _metric_of_difference(
     return metric
 
 
-def _cost(served: Served, options: PredictOptions, n_rows: int) -> Cost:
+def cost_of_rows(served: Served, options: PredictOptions, n_rows: int) -> Cost:
     cost, signature = served.model.predict_cost(n_rows, options), served.model.signature
     copies = 24 * n_rows * (len(signature.features) + 2 * signature.n_outputs + 4)
     return Cost(cost.seconds + SECONDS_TO_SCORE_A_ROW * n_rows, cost.bytes + copies)
@@ -86,11 +89,15 @@ def _cost_of_groups(services: Services, grouping: Column, name: str) -> Cost:
     return Cost(n_groups * SECONDS_PER_GROUP, 200 * n_entries + 24 * len(grouping.values))
 
 
-def _evaluate(
+def evaluate_rows(
     served: Served, options: PredictOptions, dataset: OpenDataset, services: Services
 ) -> evaluation.Evaluated:
     signature = served.model.signature
     wanted = [*signature.features, *signature.targets]
+    if options.requested.interval and signature.weights not in (None, *signature.feature_names):
+        names = Names(column.name for column in dataset.record.description.columns)
+        if signature.weights and names.find(signature.weights):
+            wanted.append(Feature(signature.weights, "number", None, 0, 0, 0, 0, 0))
     with services.memory.reservation() as reserve:
         frame, notices = labelled_rows(wanted, served.read_as, dataset, reserve)
         evaluated = evaluation.evaluate(served.model, frame, options)

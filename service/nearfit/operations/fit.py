@@ -75,7 +75,7 @@ def _fit_and_validate(
         with progress.stage(0, 0.02):
             folding, [frame] = reader.read(recipe.roles, [recipe], reserve_rows)
             validator = FitValidator(recipe, frame, folding)
-        cost, fit_seconds = validator.cost(), validator.fit_seconds
+        cost, fit_seconds = validator.cost(), validator.candidate.fit_cost.seconds
         total = Cost(cost.seconds + fit_seconds, cost.bytes)
         way_out = "Use fewer folds or rows, or the method 'holdout'"
         with services.affording(total, "This fit with its validation", way_out):
@@ -84,9 +84,9 @@ def _fit_and_validate(
                 if services.cluster:
                     fit = services.cluster.fit(recipe, dataset.chunks, selection)
                 else:
-                    fit = recipe.fit(frame, summarise=True)
+                    fit = recipe.fit_prepared(validator.candidate.on_all_rows, summarise=True)
             with progress.stage(fit_ends, 1):
-                return validator.run(services.mapper).added_to(fit)
+                return validator.validate(fit, services.mapper)
 
 
 def _fit(

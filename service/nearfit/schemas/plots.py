@@ -7,7 +7,9 @@ from pydantic import BaseModel, Field
 from nearfit.schemas.common import Name, example
 from nearfit.schemas.theory import OnPopulation
 
-PlotName = Literal["boundary", "fit", "residuals", "k-curve", "effect", "importance"]
+PlotName = Literal[
+    "boundary", "fit", "residuals", "k-curve", "effect", "importance", "calibration", "roc"
+]
 PictureFormat = Literal["svg", "png"]
 
 

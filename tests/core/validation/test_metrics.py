@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 from sklearn.calibration import calibration_curve
-from sklearn.metrics import precision_score, recall_score
+from sklearn.metrics import precision_score, recall_score, roc_curve
 
 from nearfit_core.modeling.decision import Loss, choose_classes
 from nearfit_core.validation import breakdowns
@@ -107,6 +107,12 @@ def test_thresholds_and_calibration_equal_scikit_learns():
         found = [[b.share_positive for b in bins], [b.mean_probability for b in bins]]
         np.testing.assert_allclose(found, calibration_curve(truth, own, n_bins=10))
         assert sum(b.n_rows for b in bins) == len(truth)
+
+
+def test_the_roc_curve_equals_scikit_learns():
+    truth, probabilities = tied_probabilities()
+    wanted = roc_curve(truth, probabilities, drop_intermediate=False)[:2]
+    np.testing.assert_allclose(breakdowns.roc_curve(of_classes(truth, probabilities), 400), wanted)
 
 
 @pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)

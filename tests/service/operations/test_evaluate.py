@@ -171,6 +171,29 @@ def test_refusals(api, model, options, status, code):
     refusal(post(api, model, "evaluate", "new", **options), status, code)
 
 
+def test_an_unseen_category_is_averaged_on_request(api):
+    strange = NEW.with_columns(district=pl.lit("Moor"))
+    api.upload("moor", strange)
+    refusal(post(api, "price", "evaluate", "moor"), 422, "unseen_category")
+    averaged = api.predict("price", strange, on_unseen="average")["predictions"]
+    wanted = peer_metrics.of_numbers(PRICES, averaged)
+    assert_metrics(api.evaluate("price", "moor", on_unseen="average"), wanted)
+
+
+@pytest.mark.parametrize("plot", ["roc", "calibration"])
+def test_plots_of_probabilities_show_the_evaluations_figure(api, plot):
+    path, reply = f"/v1/models/fast/plots/{plot}.svg", api.evaluate("fast", "new")
+    on_new = api.get(path, params={"dataset": "new"}).text
+    assert f"{reply['auc' if plot == 'roc' else 'brier']:.3f}" in on_new
+    assert ("flatter" in api.get(path).text, "flatter" in on_new) == (True, False)
+    refusal(api.get(path.replace("fast", "price")), 422, "unsupported_plot")
+
+
+def test_a_roc_curve_needs_rows_of_both_classes(api):
+    api.upload("sold", NEW.filter("sold_fast"))
+    refusal(api.get("/v1/models/fast/plots/roc.png?dataset=sold"), 422, "single_class")
+
+
 def test_too_many_groups_are_refused():
     with serving(max_reply_entries=100) as api:
         api.upload("old", OLD)

@@ -4,13 +4,13 @@ With Q = √W Z R⁻¹ and weighted residuals e, leaving out the rows F moves th
 δ = −(I − Q_FᵀQ_F)⁻¹ Q_Fᵀe_F in Q's coordinates. For one row that is the familiar e / (1 − h).
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from nearfit_core.base.arrays import FloatArray, IntArray
-from nearfit_core.base.parallel import map_in_order
+from nearfit_core.base.parallel import map_in_order, reduce_in_order
 from nearfit_core.design.terms import Design
 from nearfit_core.design.training import Sample, Training, as_matrix
 from nearfit_core.modeling.kind import HeldOut
@@ -24,6 +24,8 @@ from nearfit_core.models.linear.regression import Linear
 HIGHEST_LEVERAGE = 0.99
 # Fewer folds are as quickly refitted, and more would each solve a system for a few rows.
 FOLDS = range(3, 101)
+# Of all folds together. A wider model is refitted, which holds one fold's at a time.
+MOST_GRAM_CELLS = 1 << 21
 
 
 def has_closed_form(recipe: Recipe, fold_of: IntArray) -> bool:
@@ -37,77 +39,75 @@ def has_closed_form(recipe: Recipe, fold_of: IntArray) -> bool:
     )
 
 
-def held_out_values(recipe: Recipe, training: Training, fold_of: IntArray) -> HeldOut:
-    learner, estimator = recipe.learner, recipe.learner.fit(training).estimator
-    assert isinstance(learner, Linear)
-    assert isinstance(estimator, LinearEstimator)
+def held_out_values(
+    recipe: Recipe, training: Training, estimator: LinearEstimator, fold_of: IntArray
+) -> HeldOut:
     assert isinstance(estimator.intervals, ExactIntervals)
     sample, predictor = training.whole("validation"), estimator.predictor
     y, root = as_matrix(sample.targets), estimator.intervals.covariance_root
-    y = np.log(y) if learner.log_target else y
-    fit = _Fit(sample, y, predictor.design, root, predictor.coefficients)
+    is_log, folds = estimator.smearing is not None, fold_of[sample.rows]
+    fit = _Fit(sample, np.log(y) if is_log else y, predictor.design, root, predictor.coefficients)
     values, count = np.full((len(fold_of), y.shape[1]), np.nan), int(fold_of.max()) + 1
-
-    def fill_fold(fold: int) -> None:
-        rows = np.flatnonzero(folds == fold)
-        values[sample.rows[rows]] = fit.without_all(rows)
-
-    def fill_rows(span: slice) -> None:
-        values[sample.rows[span]] = fit.without_each(np.arange(span.start, span.stop))
-
-    folds = fold_of[sample.rows]
+    runs = chunk_spans(sample.n_rows, len(root))
     if count == len(fold_of):
-        map_in_order(fill_rows, chunk_spans(sample.n_rows, len(root)))
+        predict = fit.without_each
+    elif count * (len(root) + y.shape[1]) ** 2 <= MOST_GRAM_CELLS:
+        grams = reduce_in_order(partial(fit.grams, folds.astype(np.int8), count), np.add, runs)
+        predict = partial(fit.by_fold, folds, np.array(list(map(fit.without_fold, grams))))
     else:
-        map_in_order(fill_fold, range(count))
+        return HeldOut(values, None, np.arange(count))
+    found = np.concatenate(map_in_order(predict, runs))
     with np.errstate(over="ignore"):
-        values = np.exp(values) if learner.log_target else values
-    to_refit = np.unique(folds[~np.isfinite(values).all(axis=1)[sample.rows]])
-    values[np.isin(fold_of, to_refit)] = np.nan
+        values[sample.rows] = found = np.exp(found) if is_log else found
+    if len(to_refit := np.unique(folds[~np.isfinite(found).all(axis=1)])):
+        values[np.isin(fold_of, to_refit)] = np.nan
     return HeldOut(values, None, to_refit)
 
 
 @dataclass(frozen=True)
 class _Fit:
+    """Where the other rows hardly determine the fit, a result is NaN."""
+
     sample: Sample
     y: FloatArray
     design: Design
     root: FloatArray  # R⁻¹
     coefficients: FloatArray
 
-    def without_each(self, rows: IntArray) -> FloatArray:
-        q, fitted = self._project(rows)
-        leverage = (np.einsum("ri,ri->i", q, q) * self._weights(rows))[:, None]
+    def without_each(self, rows: slice) -> FloatArray:
+        z = self._terms(rows)
+        q, fitted = self.root.T @ z, z.T @ self.coefficients
+        weights = 1 if self.sample.weights is None else self.sample.weights[rows]
+        leverage = (np.einsum("ri,ri->i", q, q) * weights)[:, None]
         leverage[leverage > HIGHEST_LEVERAGE] = np.nan
         return np.asarray(fitted - (self.y[rows] - fitted) * leverage / (1 - leverage))
 
-    def without_all(self, rows: IntArray) -> FloatArray:
-        """NaN if the other rows hardly determine the fit."""
-        rank, spans = self.root.shape[1], chunk_spans(len(rows), len(self.root))
+    def grams(self, folds: IntArray, count: int, rows: slice) -> FloatArray:
+        """[count, r + K, r + K]: the Gram matrix of [Q, e] over each fold's share of `rows`."""
+        z, rank = self._terms(rows), self.root.shape[1]
+        joint = z.T @ np.hstack([self.root, -self.coefficients])
+        joint[:, rank:] += self.y[rows]
+        if self.sample.weights is not None:
+            joint *= np.sqrt(self.sample.weights[rows])[:, None]
+        joint = joint.take(np.argsort(folds[rows], kind="stable"), axis=0)
+        ends = np.bincount(folds[rows], minlength=count).cumsum()
+        with np.errstate(over="ignore"):  # Of eᵀe, which is not used.
+            return np.array([own.T @ own for own in np.split(joint, ends[:-1])])
 
-        def projected() -> Iterator[tuple[FloatArray, FloatArray]]:
-            return (self._project(rows[span]) for span in spans)
+    def without_fold(self, gram: FloatArray) -> FloatArray:
+        """Its coefficients [p, K]."""
+        rank = self.root.shape[1]
+        own, pull = gram[:rank, :rank], gram[:rank, rank:]
+        if np.linalg.eigvalsh(own).max(initial=0) > HIGHEST_LEVERAGE:
+            return np.full(self.coefficients.shape, np.nan)
+        return self.coefficients - self.root @ np.linalg.solve(np.eye(rank) - own, pull)
 
-        # Q is kept for the second pass where it is no larger than the table.
-        is_small = len(rows) * rank <= self.sample.n_rows * len(self.sample.features)
-        kept = list(projected()) if is_small else []
-        gram, pull = np.zeros((rank, rank)), np.zeros((rank, self.y.shape[1]))
-        for span, (q, fitted) in zip(spans, kept or projected(), strict=True):
-            weighted = q if self.sample.weights is None else q * self._weights(rows[span])
-            gram += weighted @ q.T
-            pull += weighted @ (self.y[rows[span]] - fitted)
-        values = np.full((len(rows), self.y.shape[1]), np.nan)
-        if np.linalg.eigvalsh(gram).max(initial=0) <= HIGHEST_LEVERAGE:
-            shift = np.linalg.solve(np.eye(rank) - gram, pull)
-            for span, (q, fitted) in zip(spans, kept or projected(), strict=True):
-                values[span] = fitted - q.T @ shift
-        return values
+    def by_fold(self, folds: IntArray, coefficients: FloatArray, rows: slice) -> FloatArray:
+        """Each row as predicted by its fold's `coefficients`, of [count, p, K]."""
+        z, own = self._terms(rows), (folds[rows], np.arange(rows.stop - rows.start))
+        return np.column_stack([(output @ z)[own] for output in coefficients.transpose(2, 0, 1)])
 
-    def _project(self, rows: IntArray) -> tuple[FloatArray, FloatArray]:
-        """(Z R⁻¹)ᵀ [r, m], and the fitted values [m, K]."""
-        z = np.empty((self.design.width, len(rows)))
-        self.design.fill([column.take(rows) for column in self.sample.features], slice(None), z)
-        return self.root.T @ z, z.T @ self.coefficients
-
-    def _weights(self, rows: IntArray) -> FloatArray | float:
-        return 1.0 if self.sample.weights is None else self.sample.weights[rows]
+    def _terms(self, rows: slice) -> FloatArray:
+        z = np.empty((self.design.width, rows.stop - rows.start))
+        self.design.fill(self.sample.features, rows, z)
+        return z

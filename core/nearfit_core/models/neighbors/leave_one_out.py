@@ -11,10 +11,8 @@ from nearfit_core.modeling.decision import choose_classes
 from nearfit_core.modeling.kind import HeldOut
 from nearfit_core.modeling.recipe import Recipe
 from nearfit_core.models.neighbors.engine import Found
+from nearfit_core.models.neighbors.estimator import KnnEstimator
 from nearfit_core.models.neighbors.learner import Knn
-from nearfit_core.models.neighbors.metric import Metric
-from nearfit_core.models.neighbors.rows import Rows
-from nearfit_core.models.neighbors.training_index import TrainingIndex
 from nearfit_core.models.neighbors.votes import vote
 
 
@@ -28,12 +26,13 @@ def has_closed_form(recipe: Recipe, fold_of: IntArray) -> bool:
     )
 
 
-def held_out_values(recipe: Recipe, training: Training, fold_of: IntArray) -> HeldOut:
+def held_out_values(
+    recipe: Recipe, training: Training, estimator: KnnEstimator, fold_of: IntArray
+) -> HeldOut:
     learner, signature, sample = recipe.learner, training.signature, training.whole("kNN")
     assert isinstance(learner, Knn)
     k = learner.largest_k(replace(training, n_rows=max(1, sample.n_rows - 1)))
-    metric = Metric.of(signature.features, standardize=False)
-    index = TrainingIndex.of(signature, Rows.of(sample, metric.columns), learner.weighting, metric)
+    index = estimator._training_index
     seconds = index.index.cost(sample.n_rows, k + 1).seconds
     training.limits.check_work(seconds, "Leaving out each row", "Use a small holdout")
     votes = np.zeros((sample.n_rows, signature.n_outputs))

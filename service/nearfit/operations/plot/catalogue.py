@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nearfit import plots
 from nearfit.operations.curves import k_curve_refusal
-from nearfit.operations.plot import curves, slices
+from nearfit.operations.plot import curves, probabilities, slices
 from nearfit.operations.plot.scene import Picture, unsupported_plot
 from nearfit.registry.models import Served
 from nearfit.runtime.services import Services
@@ -36,6 +36,8 @@ PLOTS: dict[PlotName, Plot] = {
     "k-curve": Plot(curves.error_against_k, k_curve_refusal),
     "effect": Plot(curves.effect, _needs_summary),
     "importance": Plot(curves.importance, _needs_summary),
+    "calibration": Plot(probabilities.calibration, probabilities.refusal),
+    "roc": Plot(probabilities.roc, probabilities.refusal),
 }
 
 

@@ -1,0 +1,61 @@
+"""The plots of two classes that score every row of a dataset."""
+
+import math
+from functools import partial
+
+from nearfit import plots
+from nearfit.operations.evaluate import cost_of_rows, evaluate_rows
+from nearfit.operations.plot.scene import Picture, unsupported_plot
+from nearfit.registry.models import Served
+from nearfit.runtime.services import Services
+from nearfit.schemas.plots import PlotQuery
+from nearfit_core.base.errors import InvalidInput, count_of
+from nearfit_core.modeling.model import Model, PredictOptions
+from nearfit_core.validation import breakdowns
+from nearfit_core.validation.metrics import METRICS, score
+from nearfit_core.validation.pooled import Pooled
+
+MOST_POINTS = 1_000
+
+
+def refusal(model: Model) -> InvalidInput | None:
+    if model.signature.positive is not None:
+        return None
+    classes = model.signature.classes
+    found = f"has {len(classes):,}. Plot fit" if classes else "predicts numbers. Plot residuals"
+    return unsupported_plot(f"This plot is for two classes, and the model {found}.")
+
+
+def roc(services: Services, served: Served, query: PlotQuery) -> Picture:
+    pooled, positive, notes = _scored(services, served, query)
+    if math.isnan(auc := score(METRICS["auc"], pooled)):
+        detail = (
+            "An ROC curve needs rows of both classes, and these have one. Name another dataset."
+        )
+        raise InvalidInput("single_class", detail)
+    curve = breakdowns.roc_curve(pooled, MOST_POINTS)
+    return Picture(partial(plots.draw_roc, curve=curve, auc=auc, positive=positive), "ROC", notes)
+
+
+def calibration(services: Services, served: Served, query: PlotQuery) -> Picture:
+    pooled, positive, notes = _scored(services, served, query)
+    if pooled.gives_scores:
+        notes.append("Linear scores are clipped to [0, 1].")
+    else:
+        notes.append(f"Brier score {score(METRICS['brier'], pooled):.3f}.")
+    draw = partial(plots.draw_calibration, bins=breakdowns.calibration(pooled), positive=positive)
+    return Picture(draw, "Calibration", notes)
+
+
+def _scored(services: Services, served: Served, query: PlotQuery) -> tuple[Pooled, str, list[str]]:
+    """The rows, the name of the positive class, and a note on which rows they are."""
+    name = query.dataset or services.models.describe(f"{served.name}@{served.version}").dataset
+    options = PredictOptions(on_bad_row="null")
+    with services.datasets.open(name) as dataset:
+        cost = cost_of_rows(served, options, dataset.record.description.n_rows)
+        with services.affording(cost, "This plot", "Name a smaller dataset"):
+            found = evaluate_rows(served, options, dataset, services)
+    notes = [f"On {count_of(len(found.rows), 'row')} of {name}."]
+    if served.trained_on == dataset.record.identity:
+        notes.append("They trained the model, so they flatter it.")
+    return found.pooled, found.class_names[found.pooled.positive or 0], notes
