@@ -1,0 +1,36 @@
+// What the server holds, and which of it the address points at.
+
+import { query } from "./queries.js";
+import { state } from "./state.js";
+
+const listOf = (path) => ({ path, everyPage: true, changes: true });
+
+export const datasets = () => query(listOf("v1/datasets"));
+export const models = () => query(listOf("v1/models"));
+export const versionsRequest = (name) => listOf(`v1/models/${name}/versions`);
+export const referenceOf = (model) => `${model.name}@${model.version}`;
+export const datasetNamed = (name) => datasets().data?.find((dataset) => dataset.name === name);
+
+/** Revisions restart when a dataset is deleted, so its description is part of what it is. */
+export const contentsOf = (dataset) => [dataset.revision, dataset.n_rows, dataset.columns];
+
+/** The dataset that a model was fitted on, unless it has since changed or gone. */
+export function trainingTable(model) {
+  const dataset = datasetNamed(model.dataset);
+  return dataset?.revision === model.dataset_revision ? dataset : undefined;
+}
+
+export const rowsOf = (dataset, offset, limit) =>
+  query({ path: `v1/datasets/${dataset.name}/rows`, query: { offset, limit }, of: contentsOf(dataset) });
+
+/** A query for `{model, versions, live}`: the version in the address, or the live one. */
+export function chosenModel() {
+  const listed = query(versionsRequest(state.route.model));
+  if (!listed.data) return listed;
+  const versions = listed.data;
+  const live = versions.find((version) => version.live);
+  const model = versions.find(({ version }) => version === state.route.version) ?? live ?? versions.at(-1);
+  return { data: { model, versions, live } };
+}
+
+export const signatureOf = (model) => query({ path: `v1/models/${referenceOf(model)}/signature` });

@@ -1,0 +1,58 @@
+// Step 5: whether the model holds on other rows, and whether those rows have changed.
+
+import { query } from "../../app/queries.js";
+import { contentsOf, referenceOf } from "../../app/stored.js";
+import { Badge, Card, Table } from "../../ui/blocks.js";
+import { Curl } from "../../ui/curl.js";
+import { html } from "../../ui/html.js";
+import { loaded, Warnings } from "../../ui/notices.js";
+import { figure, listed, percent } from "../../words/numbers.js";
+import { WithModel } from "../model/chosen.js";
+import { checkDataset, DatasetPicker } from "./dataset.js";
+import { Evaluation, evaluationWithRanges } from "./evaluation.js";
+
+function Drift({ features, warnings }) {
+  const changed = features.filter(({ drifted }) => drifted).map(({ feature }) => feature);
+  const rows = features.map(({ feature, distance, drifted, share_missing, share_unseen }) => [
+    feature,
+    html`<${Badge} look=${drifted ? "warning" : ""}>${drifted ? "changed" : "no clear change"}<//>`,
+    figure(distance, 2),
+    percent(share_missing),
+    percent(share_unseen),
+  ]);
+  return html`
+    <p class="notice ${changed.length ? "warning" : "good"}">
+      ${changed.length ? `The values of ${listed(changed)} have changed. Consider refitting on newer rows.` : "No column has clearly changed."}
+    </p>
+    <${Warnings} warnings=${warnings} />
+    <${Table} label="Drift" look="stacked" rows=${rows}
+      columns=${[["Column"], ["Verdict"], ["Distance, 0 to 1", true], ["Empty", true], ["New categories", true]]} />`;
+}
+
+function Check({ model, signature }) {
+  const dataset = checkDataset();
+  const hasAnswers =
+    dataset &&
+    model.targets.every((target) => dataset.columns.some(({ name }) => name.toLowerCase() === target.toLowerCase()));
+  const drift = dataset && {
+    method: "POST",
+    path: `v1/models/${referenceOf(model)}/drift`,
+    json: { dataset: dataset.name },
+    of: contentsOf(dataset),
+  };
+  return html`
+    <${Card} title="Rows to check it on" lead="Best are newer rows that it has not seen. Drop a file anywhere, or choose a stored dataset.">
+      <${DatasetPicker} model=${model} label="Dataset" />
+    <//>
+    ${hasAnswers && html`<${Evaluation} model=${model} signature=${signature} dataset=${dataset} />`}
+    ${dataset && !hasAnswers && html`<p class="notice">“${dataset.name}” has no ${listed(model.targets)}, so the model's errors on it are not known.</p>`}
+    ${
+      dataset &&
+      html`<${Card} title="Has the data changed?" lead="Each column, against the rows that the model learnt from.">
+      ${loaded(query(drift), (reply) => html`<${Drift} ...${reply} />`, "Comparing…")}
+    <//>`
+    }
+    <${Curl} requests=${[hasAnswers && evaluationWithRanges(model, signature, dataset), drift]} />`;
+}
+
+export const CheckStep = () => html`<${WithModel} View=${Check} />`;

@@ -1,0 +1,74 @@
+// Step 3: how good the model is, what matters to it, and how.
+
+import { linkTo } from "../../app/route.js";
+import { referenceOf } from "../../app/stored.js";
+import { Card, Facts, Fold, LazyFold, Table } from "../../ui/blocks.js";
+import { Bars } from "../../ui/charts.js";
+import { Curl } from "../../ui/curl.js";
+import { html } from "../../ui/html.js";
+import { Warnings } from "../../ui/notices.js";
+import { choiceLabel } from "../../words/labels.js";
+import { howTested } from "../../words/metrics.js";
+import { figure, percent } from "../../words/numbers.js";
+import { refitFixes, WithModel } from "./chosen.js";
+import { Effects } from "./effects.js";
+import { Plots } from "./plots.js";
+import { Quality } from "./quality.js";
+
+const MOST_BARS = 10;
+const COEFFICIENT_COLUMNS = {
+  output: ["For"],
+  term: ["Term"],
+  estimate: ["Estimate", true],
+  std_error: ["Std. error", true],
+  statistic: ["t or z", true],
+  p_value: ["p-value", true],
+  lower: ["95% from", true],
+  upper: ["95% to", true],
+};
+
+function Importance({ importance }) {
+  const bars = importance
+    .slice(0, MOST_BARS)
+    .map(({ feature, share }) => ({ label: feature, value: share, text: percent(share) }));
+  const rest = importance.slice(MOST_BARS).reduce((sum, { share }) => sum + share, 0);
+  if (importance.length > MOST_BARS)
+    bars.push({ label: `${importance.length - MOST_BARS} others`, value: rest, text: percent(rest), look: "muted" });
+  return html`<${Card} title="What matters" lead="Each column's share in the model's predictions."><${Bars} label="Importance" bars=${bars} /><//>`;
+}
+
+function Coefficients({ terms }) {
+  const fields = Object.keys(COEFFICIENT_COLUMNS).filter((field) => terms.some((term) => term[field] != null));
+  const rows = terms.map((term) =>
+    fields.map((field) => (COEFFICIENT_COLUMNS[field][1] ? figure(term[field], 5) : term[field])),
+  );
+  return html`<${Table} label="Coefficients" look="sheet" columns=${fields.map((field) => COEFFICIENT_COLUMNS[field])} rows=${rows} />`;
+}
+
+function Model({ model, signature }) {
+  const { validation, importance, coefficients, statistics, parts, warnings } = model;
+  const facts = [
+    ...Object.entries(statistics).map(([name, value]) => [
+      choiceLabel(name),
+      typeof value === "boolean" ? String(value) : figure(value, 5),
+    ]),
+    ...(parts ?? []).map(({ part, weight }) => [`${choiceLabel(part)} part`, percent(weight)]),
+  ];
+  const untested = "This version was not tested when it was fitted. Refit it, or check it on new data.";
+  return html`
+    <${Card} title="How good is it?" lead=${validation ? howTested(validation) : untested}>
+      ${validation && html`<${Quality} model=${model} ...${validation} warnings=${warnings} />`}
+      <${Warnings} warnings=${warnings.filter(({ code }) => !["signature_changed", "not_promoted"].includes(code))} fixes=${refitFixes(model)} />
+    <//>
+    ${importance?.length > 0 && html`<${Importance} importance=${importance} />`}
+    ${signature.supports.plots.includes("effect") && html`<${Effects} model=${model} signature=${signature} />`}
+    <${Card} title="A closer look">
+      <${LazyFold} title="Plots" content=${() => html`<${Plots} model=${model} signature=${signature} />`} />
+      ${coefficients && html`<${LazyFold} title="Coefficients" content=${() => html`<${Coefficients} terms=${coefficients} />`} />`}
+      <${Fold} title="Statistics"><${Facts} pairs=${facts} /><//>
+    <//>
+    <div class="actions"><a class="button primary large" href=${linkTo({ step: "predict" })}>Predict with this model</a></div>
+    <${Curl} requests=${[{ path: `v1/models/${referenceOf(model)}` }]} />`;
+}
+
+export const ModelStep = () => html`<${WithModel} View=${Model} />`;

@@ -1,0 +1,151 @@
+// Scoring a file. It is sent as it is and never stored, so kept columns come back as they were.
+
+import { send, sendForReply } from "../../app/api.js";
+import { refresh } from "../../app/queries.js";
+import { attempt, state, updateIn } from "../../app/state.js";
+import { chosenModel, referenceOf } from "../../app/stored.js";
+import { Card, Table, Waiting } from "../../ui/blocks.js";
+import { Curl } from "../../ui/curl.js";
+import { DropZone, FileButton } from "../../ui/drop.js";
+import { Button, Form, Tick, Ticks } from "../../ui/fields.js";
+import { html } from "../../ui/html.js";
+import { ProblemNotice, Warnings } from "../../ui/notices.js";
+import { choiceLabel } from "../../words/labels.js";
+import { count } from "../../words/numbers.js";
+import { ReadingOptions, readingFixes } from "../data/reading.js";
+import { COVERAGE } from "./answer.js";
+import { Threshold } from "./row.js";
+
+const BLANK = "were left blank.";
+// A table's reply gives only the codes of its warnings.
+const WARNINGS = {
+  extrapolation: "Some rows lie outside what the model learnt from, so their predictions are less sure.",
+  imputed: "Some rows have empty cells, and were predicted without them.",
+  unseen_category: "Some rows have a category that the model never saw.",
+  missing_value: `Rows with an empty cell ${BLANK}`,
+  bad_value: `Rows with a cell that cannot be read ${BLANK}`,
+  blank_rows_skipped: "Blank lines were skipped.",
+  matched_by_case: "Some names or categories were matched despite their capitals.",
+};
+const CELL = /("(?:[^"]|"")*"|[^",\r\n]*)(,|\r?\n)/gy;
+
+/** The first whole lines of the server's CSV. */
+function firstLines(text, most) {
+  const lines = [[]];
+  for (const [, cell, end] of text.matchAll(CELL)) {
+    lines.at(-1).push(cell.startsWith('"') ? cell.slice(1, -1).replaceAll('""', '"') : cell);
+    if (end !== "," && lines.push([]) > most) break;
+  }
+  return lines.slice(0, -1);
+}
+
+const edit = (changes) => updateIn("files", "score", { ...state.files.score, ...changes });
+
+const readHeader = (changes) =>
+  attempt("score", async () => {
+    edit({ ...changes, header: null });
+    const { file, options } = state.files.score;
+    edit({ header: await send({ method: "POST", path: "v1/tables/header", query: options, file }) });
+  });
+
+export const takeFileToScore = (file) => readHeader({ file, options: {}, choices: { interval: true }, result: null });
+
+function scoreRequest({ file, options, header, choices }, model, { supports }) {
+  const { keep = header.columns, threshold, interval, explain, on_unseen, on_bad_row } = choices;
+  const wanted = {
+    interval: interval && COVERAGE,
+    explain,
+    on_unseen: on_unseen && "average",
+    threshold: threshold && String(threshold / 100),
+  };
+  const query = {
+    ...options,
+    ...Object.fromEntries(Object.entries(wanted).filter(([name, value]) => value && supports.options.includes(name))),
+    keep: keep.filter((name) => header.columns.includes(name)),
+    on_bad_row: on_bad_row ? "null" : undefined,
+  };
+  const saveAs = `${file.name.replace(/(\.\w+)?(\.gz)?$/, "")}-scored.csv`;
+  return {
+    method: "POST",
+    path: `v1/models/${referenceOf(model)}/predict`,
+    query,
+    file,
+    headers: { Accept: "text/csv" },
+    saveAs,
+  };
+}
+
+const score = () =>
+  attempt("score", async () => {
+    await refresh();
+    const { model } = chosenModel().data;
+    const signature = await send({ path: `v1/models/${referenceOf(model)}/signature` });
+    const request = scoreRequest(state.files.score, model, signature);
+    const { body, headers } = await sendForReply(request);
+    const codes = headers.get("Nearfit-Warnings")?.split(",").filter(Boolean) ?? [];
+    edit({ result: { request, body, codes, lines: firstLines(await body.slice(0, 2 ** 18).text(), 6) } });
+  });
+
+function download({ body, request }) {
+  // Without the mark, Excel reads UTF-8 as another encoding.
+  const href = URL.createObjectURL(new Blob(["\uFEFF", body], { type: "text/csv" }));
+  Object.assign(document.createElement("a"), { href, download: request.saveAs }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+function Result({ result, model }) {
+  const [headings, ...rows] = result.lines;
+  const warnings = result.codes.map((code) => ({
+    detail: WARNINGS[code] ?? `Also noticed: ${choiceLabel(code).toLowerCase()}.`,
+  }));
+  return html`
+    <div class="notice good" role="status">
+      <p><strong>Scored</strong> by version ${model.version}, which is ${model.live ? "live" : "not live"}.</p>
+      <${Button} look="primary" onClick=${() => download(result)}>Download the scored file<//>
+    </div>
+    ${warnings.map((warning) => html`<${Warnings} warnings=${[warning]} />`)}
+    ${headings && html`<${Table} label="First scored rows" look="sheet" columns=${headings.map((heading) => [heading])} rows=${rows} />`}`;
+}
+
+function Choices({ held: { header, choices }, signature }) {
+  const bind = (name) => ({
+    name,
+    value: choices[name],
+    onChange: (value) => edit({ choices: { ...choices, [name]: value } }),
+  });
+  const can = (option) => signature.supports.options.includes(option);
+  return html`<${Form} class="stack" onSubmit=${score}>
+    <${Ticks} ...${bind("keep")} label="Columns to keep beside the predictions" choices=${header.columns} value=${choices.keep ?? header.columns} />
+    <div class="fields">
+      ${can("interval") && html`<${Tick} ...${bind("interval")} label="Add a range that holds 9 rows in 10" />`}
+      ${can("explain") && html`<${Tick} ...${bind("explain")} label="Add each column's contribution" />`}
+      <${Tick} ...${bind("on_bad_row")} />
+      ${can("on_unseen") && html`<${Tick} ...${bind("on_unseen")} />`}
+      ${can("threshold") && html`<${Threshold} ...${bind("threshold")} signature=${signature} />`}
+    </div>
+    <div class="actions">
+      <${Button} type="submit" look="primary" isBusy=${state.busy.score}>Score the file<//>
+      <${Button} look="link" onClick=${() => bind("keep").onChange([])}>Untick all columns<//>
+    </div>
+  <//>`;
+}
+
+export function ScoreFile({ model, signature }) {
+  const held = state.files.score;
+  if (!held) return html`<${DropZone} title="Score a whole file: drop it here" onFile=${takeFileToScore} />`;
+  const request = held.header && scoreRequest(held, model, signature);
+  const isCurrent = request && JSON.stringify(request) === JSON.stringify(held.result?.request);
+  const reread = async (options) => {
+    await readHeader({ options: { ...held.options, ...options } });
+    if (state.files.score.header) await score();
+  };
+  const actions = html`<${FileButton} onFile=${takeFileToScore}>Another file<//><${Button} onClick=${() => updateIn("files", "score", undefined)}>Close<//>`;
+  return html`<${Card} title="Score ${held.file.name}" lead=${held.header && count(held.header.n_rows, "row")} actions=${actions}>
+    ${held.header && html`<${Choices} held=${held} signature=${signature} />`}
+    ${state.busy.score && html`<${Waiting}>Working on the file…<//>`}
+    <${ProblemNotice} problem=${state.problems.score} fixes=${(problem) => readingFixes(problem, reread)} />
+    ${isCurrent && html`<${Result} result=${held.result} model=${model} />`}
+    <${ReadingOptions} options=${held.options} found=${held.header?.read_as} isBusy=${state.busy.score} onEdit=${edit} onRead=${() => readHeader()} />
+    <${Curl} requests=${[request]} />
+  <//>`;
+}

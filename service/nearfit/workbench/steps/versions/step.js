@@ -1,0 +1,122 @@
+// Step 6: versions side by side, and which of them is live.
+
+import { send } from "../../app/api.js";
+import { promotion } from "../../app/promotion.js";
+import { refresh } from "../../app/queries.js";
+import { linkTo } from "../../app/route.js";
+import { ask, attempt, formFor, state } from "../../app/state.js";
+import { datasetNamed, referenceOf } from "../../app/stored.js";
+import { Badge, Card, Facts } from "../../ui/blocks.js";
+import { Curl } from "../../ui/curl.js";
+import { Button } from "../../ui/fields.js";
+import { html } from "../../ui/html.js";
+import { loaded, ProblemNotice, Warnings } from "../../ui/notices.js";
+import { choiceLabel, fieldLabel, kindLabel } from "../../words/labels.js";
+import { leading } from "../../words/metrics.js";
+import { count, listed } from "../../words/numbers.js";
+import { checkDataset, chooseDataset, DatasetPicker } from "../check/dataset.js";
+import { chosenSettings } from "../fit/draft.js";
+import { PromoteButton, RefitButton, WithModel } from "../model/chosen.js";
+import { isComparable, judgeOn } from "./judging.js";
+
+const AT_FIRST = 6;
+const VERDICTS = {
+  better: ["good", "Better than the live one"],
+  worse: ["bad", "Worse than the live one"],
+  unclear: ["", "Too close to call"],
+};
+
+const remove = (reference, title, text) =>
+  attempt("delete", async () => {
+    if (!(await ask({ title, text, choices: [{ label: "Delete it", value: true, isDanger: true }] }))) return;
+    await send({ method: "DELETE", path: `v1/models/${reference}` });
+    await refresh();
+  });
+
+function spelt(value) {
+  if (Array.isArray(value)) return value.map((part) => (Array.isArray(part) ? part.join(" × ") : part)).join(", ");
+  if (typeof value !== "object") return value === true ? "yes" : value === false ? "no" : String(value);
+  return Object.entries(value)
+    .filter(([, part]) => part != null)
+    .map(([name, part]) => (name === "kind" ? part : `${name} ${spelt(part)}`))
+    .join(", ");
+}
+
+function columnsOf(model, live) {
+  const lacking = (a, b) => a.features.filter((name) => !b.features.includes(name));
+  const [added, dropped] = live ? [lacking(model, live), lacking(live, model)] : [[], []];
+  return [
+    count(model.features.length, "column"),
+    added.length && `with ${listed(added, 3)}`,
+    dropped.length && `without ${listed(dropped, 3)}`,
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+function Score({ model, live, error, note, verdict, warnings = [] }) {
+  const { label, write } = leading(model.task);
+  const [look, text] = VERDICTS[verdict] ?? [];
+  return html`<div class="answer">
+    <h3>${label}</h3>
+    <output aria-label=${label}>${write(error)}</output>
+    <small>${note}</small>
+    ${text && html`<p><${Badge} look=${look}>${text}<//></p>`}
+    ${live && !isComparable(model, live) && html`<p><${Badge} look="warning">Predicts something else than the live one<//></p>`}
+    <${Warnings} warnings=${warnings.filter(({ code }) => code === "training_data")} />
+  </div>`;
+}
+
+function Version({ model, live, judged }) {
+  const { task, validation, positive, ...settings } = chosenSettings(model);
+  const facts = [
+    ["Predicts", `${model.targets.join(", ")} (${choiceLabel(model.task).toLowerCase()})`],
+    ["Method", kindLabel(model.kind)],
+    ["From", `${model.dataset}: ${columnsOf(model, live)}`],
+    ...Object.entries(settings).map(([name, value]) => [fieldLabel(name), spelt(value)]),
+  ];
+  const fitted = new Date(model.created_at).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+  const removeVersion = () =>
+    remove(
+      referenceOf(model),
+      `Delete version ${model.version}?`,
+      "It cannot be brought back, and programs that ask for it by number will fail.",
+    );
+  return html`<${Card} title="Version ${model.version}" lead=${fitted} look="version ${model.live ? "accent" : ""}" actions=${model.live && html`<${Badge} look="good">live<//>`}>
+    ${loaded(judged, (score) => html`<${Score} model=${model} live=${live} ...${score} />`, "Testing…")}
+    <${Facts} pairs=${facts} />
+    <div class="actions">
+      ${!model.live && html`<${PromoteButton} model=${model} live=${live} look="small primary" />`}
+      <a class="button small" href=${linkTo({ step: "model", version: model.live ? undefined : model.version })}>Open</a>
+      <${RefitButton} model=${model} look="small" />
+      ${!model.live && html`<${Button} look="small" onClick=${removeVersion}>Delete<//>`}
+    </div>
+  <//>`;
+}
+
+function Versions({ model, versions, live }) {
+  const [{ most }, set] = formFor("versions", model.name, { most: AT_FIRST });
+  const shown = versions.toReversed().filter((each, at) => at < most || each.live || each === model);
+  const judged = shown.map(judgeOn(checkDataset(), shown, live));
+  const own = datasetNamed(versions.at(-1).dataset);
+  const removeModel = () =>
+    remove(
+      model.name,
+      `Delete “${model.name}”?`,
+      `Its ${count(versions.length, "version")} cannot be brought back, and programs that call it will fail.`,
+    );
+  return html`
+    <${Card} title="Is another version better than the live one?" lead="Programs that call the model by name get the live version. For a verdict, test all versions on the same rows.">
+      <${DatasetPicker} model=${versions.at(-1)} label="Compare on" none="Each version's own test" />
+      ${own && versions.length > 1 && !checkDataset() && html`<div><${Button} look="primary" onClick=${() => chooseDataset(own.name)}>Compare them fairly on “${own.name}”<//></div>`}
+    <//>
+    <${ProblemNotice} problem=${state.problems.delete} />
+    <div class="gallery">${shown.map((each, at) => html`<${Version} key=${each.version} model=${each} live=${live} judged=${judged[at]} />`)}</div>
+    <div class="actions">
+      ${shown.length < versions.length && html`<${Button} onClick=${() => set({ most: most + AT_FIRST })}>Show older versions<//>`}
+      <${Button} onClick=${removeModel}>Delete this model<//>
+    </div>
+    <${Curl} requests=${[judged[0].request, promotion(model.name, shown[0].version)]} />`;
+}
+
+export const VersionsStep = () => html`<${WithModel} View=${Versions} showsEveryVersion />`;

@@ -1,0 +1,88 @@
+// Problems and warnings, each with a button that leads to the control which mends it.
+
+import { askForKey } from "../app/api.js";
+import { retry } from "../app/queries.js";
+import { Component } from "../vendor/preact.js";
+import { reworded } from "../words/advice.js";
+import { listed } from "../words/numbers.js";
+import { Fold, Waiting } from "./blocks.js";
+import { Button, unfold } from "./fields.js";
+import { html } from "./html.js";
+
+const controlNamed = (name) => document.querySelector(`[data-control="${CSS.escape(name)}"]`);
+
+export function pointAt(name) {
+  const control = controlNamed(name);
+  if (!control) return;
+  unfold(control);
+  control.scrollIntoView({ block: "center" });
+  control.querySelector("input, select, textarea, button")?.focus({ preventScroll: true });
+  control.animate({ backgroundColor: ["var(--warning-wash)", "transparent"] }, 2000);
+}
+
+/** Which controls a step has is known only once it is drawn, so this button labels itself then. */
+class Pointer extends Component {
+  componentDidMount() {
+    this.componentDidUpdate();
+  }
+
+  componentDidUpdate() {
+    this.control = this.props.controls.map(controlNamed).find(Boolean)?.dataset;
+    this.button.hidden = !this.control;
+    this.button.textContent = `Go to “${this.control?.label}”`;
+  }
+
+  render() {
+    const keep = (button) => {
+      this.button = button;
+    };
+    return html`<button type="button" class="small" ref=${keep} onClick=${() => pointAt(this.control.control)} />`;
+  }
+}
+
+/** `fixes(notice)` may give `[label, action]` pairs that mend it in one press. */
+function Message({ notices, fixes, look, role }) {
+  const [first, ...others] = notices;
+  const { cause, advice, controls } = reworded(first);
+  const offered = fixes?.({ ...first, controls }) ?? [];
+  const columns = others.map(({ column }) => column).filter(Boolean);
+  return html`<div class="notice ${look}" role=${role}>
+    <div class="stack tight">
+      <p>${cause} ${advice}</p>
+      ${
+        others.length > 0 &&
+        html`<${Fold} title=${columns.length ? `Likewise ${listed(columns, 3)}` : `${others.length} more like this`}>
+        <ul>${others.map((notice) => html`<li>${reworded(notice).cause}</li>`)}</ul>
+      <//>`
+      }
+    </div>
+    <div class="actions">
+      ${offered.map(([label, action]) => html`<${Button} look="small" onClick=${action}>${label}<//>`)}
+      ${!offered.length && html`<${Pointer} controls=${controls} />`}
+    </div>
+  </div>`;
+}
+
+export function ProblemNotice({ problem, fixes }) {
+  if (!problem) return null;
+  if (problem.status === 401 || problem.code === "admin_key_required") {
+    const notices = [{ detail: "This server needs an admin key." }];
+    return html`<${Message} notices=${notices} fixes=${() => [["Enter a key", () => askForKey()]]} look="bad" role="alert" />`;
+  }
+  return html`<${Message} notices=${[problem]} fixes=${fixes} look="bad" role="alert" />`;
+}
+
+/** Warnings of one code are folded into one. */
+export function Warnings({ warnings, fixes }) {
+  return [...Map.groupBy(warnings, ({ code }) => code)].map(
+    ([code, notices]) => html`<${Message} key=${code} notices=${notices} fixes=${fixes} look="warning" />`,
+  );
+}
+
+/** What `view` makes of a query's reply, or why there is none yet. */
+export function loaded({ data, problem }, view, waitingText) {
+  if (data) return view(data);
+  if (!problem) return html`<${Waiting}>${waitingText}<//>`;
+  const mayPass = problem.code === "no_answer" || problem.status >= 500;
+  return html`<${ProblemNotice} problem=${problem} fixes=${() => (mayPass ? [["Try again", retry]] : [])} />`;
+}

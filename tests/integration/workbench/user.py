@@ -1,0 +1,150 @@
+"""Someone at the workbench, who finds things by what they say."""
+
+import re
+
+import polars as pl
+from playwright.sync_api import expect
+
+
+def numbers(text):
+    found = re.findall(r"−?\d[\d,]*\.?\d*", text)
+    return [float(number.replace("−", "-").replace(",", "").rstrip(".")) for number in found]
+
+
+class User:
+    def __init__(self, page, url, folder):
+        self.page, self.url, self.folder = page, url, folder
+
+    def visit(self, address=""):
+        self.page.goto("about:blank")
+        self.page.goto(f"{self.url}{address}")
+        return self.wait()
+
+    def reload(self):
+        self.page.reload()
+        return self.wait()
+
+    def wait(self):
+        """Until the page waits for nothing but the user, or a job."""
+        self.page.locator("body[aria-busy=false], dialog[open]").first.wait_for()
+        return self
+
+    def button(self, name, within=None):
+        return (within or self.page).get_by_role("button", name=name, exact=True)
+
+    def press(self, name, within=None):
+        self.button(name, within).click()
+        return self.wait()
+
+    def follow(self, name):
+        self.page.get_by_role("link", name=name, exact=True).first.click()
+        return self.wait()
+
+    def step(self, name):
+        link = self.page.get_by_role("navigation").get_by_role("link", name=name, exact=True)
+        link.click()
+        expect(link).to_have_attribute("aria-current", "step")
+        return self.wait()
+
+    def unfold(self, title):
+        summary = self.page.locator("summary", has_text=title).first
+        if not summary.evaluate("(summary) => summary.parentNode.open"):
+            summary.click()
+        return self.wait()
+
+    def control(self, label):
+        roles = ("combobox", "textbox", "spinbutton", "checkbox")
+        first, *others = (self.page.get_by_role(role, name=label, exact=True) for role in roles)
+        for other in others:
+            first = first.or_(other)
+        return first.first
+
+    def choose(self, label, option):
+        self.control(label).select_option(label=option)
+        return self.wait()
+
+    def chosen(self, label):
+        return self.control(label).locator("option:checked").inner_text()
+
+    def fill(self, label, value):
+        self.control(label).fill(str(value))
+        return self.wait()
+
+    def tick(self, label, is_on=True):
+        self.control(label).set_checked(is_on)
+        return self.wait()
+
+    def ticked(self, group="Columns to learn from"):
+        boxes = self.page.get_by_role("group", name=group).locator("label:has(:checked)")
+        return boxes.all_inner_texts()
+
+    def method(self, name):
+        self.page.get_by_role("radio", name=re.compile(f"^{name}")).check()
+        return self.wait()
+
+    def file(self, name, content):
+        path = self.folder / name
+        text = content.write_csv() if isinstance(content, pl.DataFrame) else content
+        path.write_bytes(text.encode() if isinstance(text, str) else text)
+        return path
+
+    def drop(self, path):
+        """Chromium can be given a drag as the system would give it. Firefox gets its events."""
+        context = self.page.context
+        if context.browser.browser_type.name == "chromium":
+            data = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+            session = context.new_cdp_session(self.page)
+            for kind in ("dragEnter", "dragOver", "drop"):
+                if kind == "drop":
+                    expect(self.page.locator(".veil")).to_be_visible()
+                event = {"type": kind, "x": 200, "y": 200, "data": data}
+                session.send("Input.dispatchDragEvent", event)
+        else:
+            self.page.locator("h1").drop({"files": [str(path)]})
+        expect(self.page.locator(".veil")).to_be_hidden()
+        return self.wait()
+
+    def fit(self):
+        self.button("Fit").click()
+        expect(self.page.locator("h1")).to_have_text("Your model", timeout=180_000)
+        return self.wait()
+
+    def card(self, title):
+        return self.page.get_by_role("region", name=title, exact=True)
+
+    def table(self, label):
+        rows = self.page.get_by_role("table", name=label, exact=True).locator("tbody tr")
+        rows.first.wait_for()
+        return rows.evaluate_all(
+            """(rows) => rows.map((row) => [...row.cells].map((cell) =>
+              (cell.querySelector("option:checked") ?? cell).textContent))"""
+        )
+
+    def bars(self, label):
+        items = self.page.get_by_role("list", name=label, exact=True).locator("li")
+        items.first.wait_for()
+        names, values = (items.locator(part).all_inner_texts() for part in (".name", ".value"))
+        return dict(zip(names, values, strict=True))
+
+    def answer(self):
+        return self.card("The answer").locator("output")
+
+    def download(self):
+        with self.page.expect_download() as download:
+            self.press("Download the scored file")
+        return download.value
+
+    def commands(self):
+        return self.page.locator(".command pre").all_text_contents()
+
+    def sees(self, text):
+        expect(self.page.locator("main")).to_contain_text(text)
+        return self
+
+    @property
+    def alert(self):
+        return self.page.get_by_role("alert")
+
+    @property
+    def dialog(self):
+        return self.page.get_by_role("dialog")
