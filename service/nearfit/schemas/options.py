@@ -9,6 +9,7 @@ from nearfit.schemas.common import Count, Label, Seed, Strict
 from nearfit_core.design.roles import Missing
 from nearfit_core.design.signature import Task
 from nearfit_core.modeling.estimator import Learner
+from nearfit_core.models.auto import Auto
 from nearfit_core.models.linear import Linear, Logistic
 from nearfit_core.models.neighbors import Knn
 from nearfit_core.models.network import Network
@@ -71,6 +72,25 @@ class Options(Strict):
 
     def among(self, task: Task) -> Self:
         return self.model_copy(update={"task": task}) if self.follows_task else self
+
+
+class AutoOptions(Options):
+    """Name a table and a target: it settles the rest, and says how good it is."""
+
+    is_automatic = True
+
+    kind: Literal["auto"] = "auto"
+    task: Task | None = Field(
+        None, description="By default, regression for a numeric target of more than two values."
+    )
+    features: list[str] | None = Field(None, description="By default, all that can help.")
+    effort: Literal["normal", "quick"] = Field(
+        "normal", description="`quick` fits one curve a feature, and no neighbours."
+    )
+    seed: Seed = 0
+
+    def learner(self, find: FindColumn) -> Learner:
+        return Auto(self.effort, self.seed)
 
 
 class ManualOptions(Options):
@@ -143,6 +163,7 @@ class NetworkOptions(ManualOptions):
 DEFAULT_KIND = "auto"
 # By the names in the core's registry of kinds.
 OPTIONS: dict[str, type[Options]] = {
+    "auto": AutoOptions,
     "linear": LinearOptions,
     "logistic": LogisticOptions,
     "knn": KnnOptions,
