@@ -16,10 +16,29 @@ ITERATIONS = (25, 50, 75, 100, 150, 200, 300, 500, 1000)
 SAME = 1.02
 
 
-@benchmark("Networks", [("relu", "relu"), ("sigmoid", "logistic")])
-def to_the_same_error(activation: str, peers_activation: str) -> Iterator[Row]:
+def california() -> tuple[problems.Problem, np.ndarray]:
+    """Some of the rows, so that the peer's search stays short. Prices are in $100,000."""
+    whole = problems.real()[1]
+    x, y = whole.x, whole.y / 1e5
+    return problems.Problem("California, 4,000 × 8", x[:4000], y[:4000], x[4000:]), y[4000:]
+
+
+# Each with the share of the variance that any working network leaves at most.
+TABLES = {"friedman": (problems.friedman, 0.1), "california": (california, 0.4)}
+
+
+@benchmark(
+    "Networks",
+    [
+        ("friedman", "relu", "relu"),
+        ("friedman", "sigmoid", "logistic"),
+        ("california", "relu", "relu"),
+    ],
+)
+def to_the_same_error(table: str, activation: str, peers_activation: str) -> Iterator[Row]:
     """The peer is told the fewest iterations that reach our error, or come near its own least."""
-    problem, truth = problems.friedman()
+    make, most_left = TABLES[table]
+    problem, truth = make()
     centre, scale = problem.x.mean(axis=0), problem.x.std(axis=0)
     x, queries = (problem.x - centre) / scale, (problem.queries - centre) / scale
     y = (problem.y - problem.y.mean()) / problem.y.std()
@@ -53,18 +72,18 @@ def to_the_same_error(activation: str, peers_activation: str) -> Iterator[Row]:
     any_reaches = any(mse <= SAME * reached for mse, _ in tries.values())
     # Products this small can be quicker on one thread than on all.
     peers = {
-        f"MLP, {solver}{label}, MSE {mse:.2f}": partial(with_mlp, solver, n, n_threads)
+        f"MLP, {solver}{label}, MSE {mse:#.3g}": partial(with_mlp, solver, n, n_threads)
         for solver, (mse, n) in tries.items()
         if (mse <= SAME * reached) == any_reaches
         for label, n_threads in [("", None), (" on one thread", 1)]
     }
 
     def check(answers: dict[str, float]) -> None:
-        assert max(answers.values()) < truth.var() / 10
+        assert max(answers.values()) < most_left * truth.var()
 
     times = race({"nearfit": ours, **peers}, check)
     best = min(peers, key=times.__getitem__)
-    work = f"{activation}, {problem.name}, MSE {reached:.2f}"
+    work = f"{activation}, {problem.name}, MSE {reached:#.3g}"
     yield Row(work, times["nearfit"], best, times[best], 1)
 
 

@@ -29,6 +29,7 @@ class Rehearsal:
     """Training without some rows, and the error on those along the way."""
 
     descent: Descent
+    objective: float  # Where it ended.
     n_held: int
     baseline: float
     least: float
@@ -63,23 +64,25 @@ def rehearse(rows: Rows, ridge: float, starts: Starts, most_iterations: int) -> 
     def score(weights: FloatArray) -> None:
         errors.append(scorer.mean_misfit(weights))
 
-    descent = starts.settle(rows.objective(fitted, ridge), most_iterations, (SCORED_EVERY, score))
+    objective = rows.objective(fitted, ridge)
+    descent = starts.settle(objective, most_iterations, (SCORED_EVERY, score))
     score(descent.weights)
     baseline = scorer.mean_misfit(starts.constant)
-    return Rehearsal(descent, len(held), baseline, min(errors), errors[-1])
+    reached = objective(descent.weights)[0]
+    return Rehearsal(descent, reached, len(held), baseline, min(errors), errors[-1])
 
 
 def choose_ridge(rows: Rows, starts: Starts) -> float:
-    """Of least held-out error, and the largest on a tie. Each is trained afresh.
+    """The largest whose held-out error is within chance of the least.
 
-    A fit under a large ridge is no start for the next: its units have died.
+    Each is trained afresh. A fit under a large ridge is no start for the next: its units have died.
     """
     ridges, n_rows = _ridges(len(rows.order)), len(rows.order)
     if n_rows < 2:
         return ridges[0]
     splits = [_split(rows.order, fold) for fold in range(_count_folds(n_rows))]
     folds = [(rows.objective(fitted, 0), rows.objective(held, 0)) for fitted, held in splits]
-    least, chosen, start = math.inf, ridges[0], starts.draw(folds[0][0])
+    start, errors = starts.draw(folds[0][0]), np.full(len(ridges), np.inf)
     for index, ridge in enumerate(ridges):
         error = 0.0
         for fold, (objective, scorer) in enumerate(folds):
@@ -87,11 +90,11 @@ def choose_ridge(rows: Rows, starts: Starts) -> float:
             with progress.stage(*ends):
                 weights = descend(replace(objective, ridge=ridge), start, TRIAL_ITERATIONS).weights
             error += scorer.mean_misfit(weights)
-        if error < least:
-            least, chosen = error, ridge
-        elif error > HOPELESS * least and ridge < 1:
+        errors[index] = error
+        if error > HOPELESS * errors.min() and ridge < 1:
             break
-    return chosen
+    by_chance = 0.5 / math.sqrt(sum(scorer.n_rows for _, scorer in folds))
+    return ridges[np.argmax(errors <= (1 + by_chance) * errors.min())]
 
 
 def most_trial_iterations(n_rows: int) -> int:

@@ -10,7 +10,7 @@ from nearfit_core.base.parallel import N_THREADS
 from nearfit_core.design.training import Training
 from nearfit_core.modeling.estimator import EstimatorFit
 from nearfit_core.models.network import held_out
-from nearfit_core.models.network.descent import CORRECTIONS, Descent, descend
+from nearfit_core.models.network.descent import CORRECTIONS, Descent
 from nearfit_core.models.network.estimator import NetworkEstimator
 from nearfit_core.models.network.layers import ACTIVATIONS, Encoding, block_rows, is_used
 from nearfit_core.models.network.objective import Objective
@@ -111,11 +111,12 @@ class Network:
             return starts.settle(objective, MAX_ITERATIONS), notices
         with progress.stage(0, 0.8):
             rehearsal = held_out.rehearse(rows, objective.ridge, starts, MAX_ITERATIONS * 4 // 5)
-        weights, so_far, _ = rehearsal.descent
         with progress.stage(0.8, 1):
-            rest = descend(objective, weights, MAX_ITERATIONS - so_far, is_resumed=True)
+            descent = starts.resume(objective, rehearsal.descent, MAX_ITERATIONS)
+        if objective(descent.weights)[0] < rehearsal.objective / 4:
+            return descent, []  # It has left the plateau on which it was judged.
         remedy = "Lower units, or add rows." if self.ridge == "auto" else USE_RIDGE
-        return rest._replace(iterations=so_far + rest.iterations), rehearsal.notices(remedy)
+        return descent, rehearsal.notices(remedy)
 
     def _unchecked(self, objective: Objective) -> list[Notice]:
         if self.ridge == "auto" or objective.n_rows >= ROWS_PER_WEIGHT * objective.n_weights:

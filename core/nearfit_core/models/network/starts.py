@@ -43,17 +43,29 @@ class Starts:
         return vector
 
     def settle(self, objective: Objective, most: int, observer: Observer | None = None) -> Descent:
-        """Descend, and while much is left, renew the weaker units and see if that escapes.
+        with progress.stage(0, 0.5):
+            first = descend(objective, self.draw(objective), most, observer)
+        return self._escape(objective, first, most, observer)
+
+    def resume(self, objective: Objective, earlier: Descent, most: int) -> Descent:
+        """Go on from a fit to nearly the same rows. `most` counts its iterations too."""
+        with progress.stage(0, 0.5):
+            rest = descend(objective, earlier.weights, most - earlier.iterations, is_resumed=True)
+        both = rest._replace(iterations=earlier.iterations + rest.iterations)
+        return self._escape(objective, both, most, None)
+
+    def _escape(
+        self, objective: Objective, best: Descent, most: int, observer: Observer | None
+    ) -> Descent:
+        """While much is left, renew the weaker units and see if that leads further.
 
         No stopping rule can tell a plateau from noise, since the slope is as slight on both.
         """
-        with progress.stage(0, 0.5):
-            best = descend(objective, self.draw(objective), most, observer)
         value, spent, attempt = objective(best.weights)[0], best.iterations, 0
         enough = LITTLE_LEFT * objective.mean_misfit(self.constant)
         while value > enough and spent < most:
             attempt += 1
-            start = self._renewed(objective, best.weights, attempt)
+            start = self._renewed(objective, best.weights, spent)
             with progress.stage(1 - 0.5**attempt, 1 - 0.5 ** (attempt + 1)):
                 again = descend(objective, start, most - spent, observer)
             spent += again.iterations
