@@ -1,6 +1,7 @@
 """From class probabilities to a label, or to the action of least expected loss."""
 
 import math
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -103,7 +104,8 @@ def _named_costs(
                 f"The loss gives no cost for {quote_all(absent)} when the truth is "
                 f"{quote(truth)}. Give every action a cost in every row, 0 if it is free"
             )
-    actions = tuple(classes[lookup.exact[n]] if n in lookup.exact else n for n in names)
+    found = (lookup.exact.get(unicodedata.normalize("NFC", name)) for name in names)
+    actions = tuple(n if k is None else classes[k] for n, k in zip(names, found, strict=True))
     return actions, [[by_class[k][name] for name in names] for k in range(len(classes))]
 
 

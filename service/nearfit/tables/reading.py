@@ -19,6 +19,7 @@ from nearfit_core.design.frame import ColumnType
 
 # Above this many distinct values, text is not a set of categories.
 _MOST_LEVELS_COMPARED = 10_000
+_MOST_NUMBERED_LEVELS = 50
 
 
 def read_table(data: bytes, options: ReadOptions, limits: TableLimits) -> Table:
@@ -78,4 +79,9 @@ def typed_table(cells: Cells, typist: Typist) -> Table:
                 notices += similar_categories(column.name, dict(column.levels))
             elif 0 < (column.n_distinct or 0) <= _MOST_LEVELS_COMPARED:
                 notices += similar_categories(column.name, filter(None, values.unique().to_list()))
-    return Table(frame, description, notices)
+    # Among many values, 9.4 beside 9.40 is only untidy, until a fit takes them for levels.
+    respelled = (column.name for column in description.columns if column.respelled)
+    untidy = {
+        ("spelling_lost", n) for n in respelled if frame[n].n_unique() > _MOST_NUMBERED_LEVELS
+    }
+    return Table(frame, description, [n for n in notices if (n.code, n.column) not in untidy])

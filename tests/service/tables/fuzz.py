@@ -10,6 +10,7 @@ import random
 import resource
 import sys
 from collections import Counter
+from decimal import Decimal
 
 import pyarrow as pa
 
@@ -31,6 +32,9 @@ def sound_file(rng):
         "flag": (lambda: rng.random() < 0.5, pa.bool_()),
         "word": (lambda: rng.choice(["né", "x" * 30]), pa.string()),
         "view": (lambda: rng.choice(["né", "x" * 30]), pa.string_view()),
+        "fixed": (lambda: rng.choice(["abc", "xyz"]), pa.binary(3)),
+        "decimal": (lambda: Decimal(rng.randrange(99)) / 4, pa.decimal128(9, 2)),
+        "nothing": (lambda: None, pa.null()),
         "level": (lambda: rng.choice("ab"), pa.dictionary(pa.int32(), pa.string())),
         "at": (lambda: dt.datetime(2024, 1, rng.randint(1, 28)), pa.timestamp("ms", "+05:30")),
     }
@@ -46,6 +50,14 @@ def sound_file(rng):
             "use_dictionary": rng.random() < 0.5,
             "store_schema": rng.random() < 0.5,
         }
+        if not options["use_dictionary"] and rng.random() < 0.7:
+            text = rng.choice(["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+            codings = {
+                "integer": "DELTA_BINARY_PACKED",
+                "number": "BYTE_STREAM_SPLIT",
+                "word": text,
+            }
+            options["column_encoding"] = {n: codings[n] for n in names if n in codings}
         return "parquet", parquet(*parts, **options), cells
     new = rng.choice([pa.ipc.new_stream, pa.ipc.new_file])
     # Polars refuses compressed views in a batch that has no long text.

@@ -124,3 +124,9 @@ def test_a_fit_repeats_the_warning_where_the_spellings_would_be_levels(api):
     as_levels = api.fit("merged", "releases", "seconds", categorical=["release"])
     assert "spelling_lost" in warning_codes(as_levels)
     assert "spelling_lost" not in warning_codes(api.fit("merged", "releases", "seconds"))
+
+
+def test_among_many_values_only_a_fit_on_levels_minds_the_spelling(api):
+    text = "v,n\n3.10,1\n" + "".join(f"{i}.1,{i}\n" for i in range(99))
+    assert api.upload("many", text)["warnings"] == []
+    assert "spelling_lost" in warning_codes(api.fit("many", "many", "n", "knn", categorical=["v"]))

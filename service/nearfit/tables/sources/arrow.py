@@ -9,7 +9,7 @@ from typing import Any, Self
 import polars as pl
 
 from nearfit.tables.sources.cells import Cells, Source, select
-from nearfit.tables.sources.damage import Damage, blaming_the_file
+from nearfit.tables.sources.damage import MOST_NESTING, Damage, blaming_the_file
 from nearfit.tables.sources.typed import typed_cells
 
 _SCHEMA, _DICTIONARY, _BATCH = 1, 2, 3
@@ -98,9 +98,21 @@ class _Table:
         return list(struct.iter_unpack(code, self.data[items.start : items.stop]))
 
 
+def _fields(schema: _Table) -> Iterator[_Table]:
+    """The columns, and the parts of nested ones."""
+    level, room = list(schema.children(1)), len(schema.span) // 8
+    for _ in range(MOST_NESTING):
+        yield from level
+        if (room := room - sum(field.length(5) for field in level)) < 0:
+            raise Damage("its columns share their parts")
+        level = [part for field in level for part in field.children(5)]
+    if level:
+        raise Damage("its columns are nested too deeply")
+
+
 def _zones(schema: _Table) -> list[int]:
-    """Where the texts are that give a column's time zone as an offset."""
-    times = (f.child(3) for f in schema.children(1) if f.number(2, "<B") == _TIMESTAMP)
+    """Where the texts are that give a time zone as an offset."""
+    times = (f.child(3) for f in _fields(schema) if f.number(2, "<B") == _TIMESTAMP)
     texts = (time.child(1).at for time in times if time.length(1))
     return [at for at in texts if schema.data[at + 4] in b"+-"]
 

@@ -5,6 +5,9 @@ from contextlib import contextmanager
 
 from nearfit_core.base.errors import NearfitError
 
+# Of types within types. Polars follows them by recursion, which would end the process.
+MOST_NESTING = 32
+
 
 class Damage(Exception):
     """The message finishes "The body cannot be read as parquet: ..."."""

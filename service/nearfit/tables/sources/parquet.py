@@ -9,7 +9,7 @@ import polars as pl
 
 from nearfit.tables.sources.arrow import without_zones
 from nearfit.tables.sources.cells import Cells, Source, select
-from nearfit.tables.sources.damage import Damage, blaming_the_file
+from nearfit.tables.sources.damage import MOST_NESTING, Damage, blaming_the_file
 from nearfit.tables.sources.thrift import Reader, Struct
 from nearfit.tables.sources.typed import typed_cells
 
@@ -63,8 +63,7 @@ def _without_zones(data: bytes, footer: Struct) -> bytes:
 
 def _expanded_size(source: Source, footer: Struct) -> int:
     fields, groups = footer.children(2), footer.children(4)
-    if not fields or any(field.number(5) >= len(fields) for field in fields):
-        raise Damage("its list of columns is damaged")
+    _check_tree([field.number(5) for field in fields])
     n_columns = fields[0].number(5)
     if not source.expected.for_model:
         source.limits.check_columns(n_columns)
@@ -79,6 +78,22 @@ def _expanded_size(source: Source, footer: Struct) -> int:
         total += _chunk_size(source.data, chunk)
         source.limits.check_size(total, "Expanded, the table")
     return total
+
+
+def _check_tree(n_children: list[int]) -> None:
+    """The schema lists a tree depth first, from its root."""
+    awaited = [1]  # How many more each open group holds.
+    for count in n_children:
+        if not awaited:
+            raise Damage("its list of columns is damaged")
+        awaited[-1] -= 1
+        awaited.append(count)
+        if len(awaited) > 2 * MOST_NESTING:  # A list takes two levels.
+            raise Damage("its columns are nested too deeply")
+        while awaited and not awaited[-1]:
+            awaited.pop()
+    if awaited:
+        raise Damage("its list of columns is damaged")
 
 
 def _chunk_size(data: bytes, chunk: Struct) -> int:
