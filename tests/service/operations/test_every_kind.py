@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from nearfit.schemas.options import OPTIONS
+from nearfit_core.models.registry import KINDS
 from tests.api import ok, refusal, serving, warning_codes
 from tests.data import HOMES
 from tests.matching import assert_holds
@@ -13,7 +15,13 @@ from tests.matching import assert_holds
 FEATURES = ["area", "age", "district"]
 TABLE = pl.read_csv(HOMES)
 ROWS = TABLE.select(FEATURES).with_columns(pl.col("area") + 0.5).head(12).to_dicts()
-SPECS = {
+AUTOMATIC = {
+    "auto-number": {"target": "price", "kind": "auto"},
+    "auto-class": {"target": "sold_fast", "kind": "auto"},
+    "quick-number": {"target": "price", "kind": "auto", "effort": "quick"},
+    "quick-class": {"target": "sold_fast", "kind": "auto", "effort": "quick"},
+}
+MANUAL = {
     "linear": {"target": "price"},
     "ridge": {"target": "price", "ridge": 3.0},
     "spline": {"target": "price", "basis": {"area": {"kind": "spline", "df": 3}}},
@@ -24,6 +32,7 @@ SPECS = {
     "network-number": {"target": "price", "kind": "network", "units": 3},
     "network-class": {"target": "sold_fast", "kind": "network", "units": 3},
 }
+SPECS = AUTOMATIC | MANUAL
 every_kind = pytest.mark.parametrize("name", SPECS)
 
 
@@ -41,6 +50,13 @@ def fit_all(api):
 @pytest.fixture(scope="module", autouse=True)
 def fitted(api):
     fit_all(api)
+
+
+def test_every_registered_kind_is_here_with_each_of_its_tasks(api):
+    models = [ok(api.get(f"/v1/models/{name}")) for name in SPECS]
+    declared = {(kind.name, task) for kind in KINDS.values() for task in kind.tasks}
+    assert {(model["kind"], model["task"]) for model in models} == declared
+    assert OPTIONS.keys() == KINDS.keys()
 
 
 @every_kind
@@ -92,14 +108,22 @@ def test_a_restart_changes_no_answer(tmp_path):
         assert everything(api) == before
 
 
-@every_kind
+@pytest.mark.parametrize("name", AUTOMATIC)
 @pytest.mark.parametrize(
-    ("change", "code"),
-    [
-        ({"area": None}, "missing_value"),
-        ({"area": "big"}, "bad_value"),
-        ({"district": "Moon"}, "unseen_category"),
-    ],
+    ("change", "code"), [({"area": None}, "imputed"), ({"district": "Moon"}, "unseen_category")]
+)
+def test_the_automatic_model_answers_a_gap_or_a_new_level(api, name, change, code):
+    reply = api.predict(name, [ROWS[0], ROWS[1] | change])
+    assert None not in reply["predictions"]
+    (warning,) = (warning for warning in reply["warnings"] if warning["code"] == code)
+    assert (warning["rows"], warning["column"]) == ([1], *change)
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "code"),
+    [(name, {"area": "big"}, "bad_value") for name in SPECS]
+    + [(name, {"area": None}, "missing_value") for name in MANUAL]
+    + [(name, {"district": "Moon"}, "unseen_category") for name in MANUAL],
 )
 def test_a_bad_row_is_named_or_skipped(api, name, change, code):
     rows = [ROWS[0], ROWS[1] | change, ROWS[2]]
@@ -115,7 +139,7 @@ def test_a_bad_row_is_named_or_skipped(api, name, change, code):
 @every_kind
 @pytest.mark.parametrize("value", [math.nan, math.inf])
 def test_a_number_that_is_not_finite_is_refused(api, name, value):
-    assert api.try_predict(name, [ROWS[0] | {"area": value}]).status_code in {400, 422}
+    refusal(api.try_predict(name, [ROWS[0] | {"area": value}]), 400, "invalid_json")
 
 
 @every_kind
@@ -129,14 +153,17 @@ def test_a_row_far_outside_the_training_data_is_flagged(api, name):
     assert "extrapolation" in warning_codes(api.predict(name, [ROWS[0] | {"area": 5000}]))
 
 
+ONE_ROW_REFUSALS = {"spline": "bad_basis"} | {
+    name: "single_class" for name, spec in SPECS.items() if spec["target"] == "sold_fast"
+}
+
+
 @every_kind
-def test_one_training_row_gives_its_value_or_a_reason(api, name):
+def test_one_training_row_gives_its_value_or_the_reason(api, name):
     api.upload("one", TABLE.head(1))
-    spec = SPECS[name]
-    reply = api.try_fit("one", "one", features=FEATURES, **spec)
-    if reply.is_success:
-        wanted = TABLE[0, spec["target"]]
-        assert_holds(api.predict("one", TABLE.head(1))["predictions"], [wanted])
+    reply = api.try_fit("one", "one", features=FEATURES, **SPECS[name])
+    if code := ONE_ROW_REFUSALS.get(name):
+        refusal(reply, 422, code)
     else:
-        assert reply.status_code == 422
-        assert reply.json()["detail"].endswith(".")
+        ok(reply, 201)
+        assert_holds(api.predict("one", TABLE.head(1))["predictions"], [TABLE[0, "price"]])
