@@ -47,7 +47,7 @@ def create_app(settings: Settings | None = None) -> Application:
     # Not included but shared, which would build each route a second time. Ours come first.
     app.router.routes[:0] = [route for router in ROUTERS for route in router.routes]
     answer_failures(app)
-    app.add_middleware(RequestMiddleware, services)
+    app.add_middleware(RequestMiddleware, services, app.router.routes)
     if origins := services.settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,

@@ -164,11 +164,12 @@ def _match_levels(feature: Feature, column: Column, findings: Findings) -> Float
 
 
 def extrapolation_notices(signature: Signature, x: FloatArray) -> list[Notice]:
-    low, high = signature.ranges
-    outside = (x < low) | (x > high)
+    ranges = signature.ranges
     notices: list[Notice] = []
-    if not outside.any():
+    below, above = x < ranges[:1], x > ranges[1:]
+    if not (np.count_nonzero(below) or np.count_nonzero(above)):
         return notices
+    outside = below | above
     for index in np.flatnonzero(outside.any(axis=0)):
         feature, rows = signature.features[index], np.flatnonzero(outside[:, index])
         if feature.levels:  # Only UNSEEN is outside, and that has a notice of its own.

@@ -138,6 +138,10 @@ class Signature:
         return [feature.name for feature in self.features]
 
     @cached_property
+    def takes_only_numbers(self) -> bool:
+        return all(f.type in ("number", "integer") and f.levels is None for f in self.features)
+
+    @cached_property
     def ranges(self) -> FloatArray:
         """[2, p]: the least and greatest coded training value of each feature."""
         return np.array([[f.minimum for f in self.features], [f.maximum for f in self.features]])

@@ -94,7 +94,7 @@ class Prediction:
         return np.arange(self.n_rows) if self.predicted_rows is None else self.predicted_rows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
     kind: Kind
     signature: Signature

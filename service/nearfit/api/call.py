@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from fastapi import Request
 from starlette.datastructures import Headers
+from starlette.types import Receive, Scope
 
 from nearfit.api.codings import decoder_of
 from nearfit.registry.memory_budget import Reserve
@@ -25,31 +26,47 @@ SMALL_BODY_BYTES = 2**15
 PARSED_JSON_GROWTH = 12
 # Within each timeout a body must grow by this share, so that a drip cannot hold memory for ever.
 LEAST_GROWTH = 0.001
+# Our own server puts this in the scope once it has the whole body, which then needs no timer.
+HAS_ARRIVED = "nearfit.has_arrived"
 
 
 class Call(Request):
     """Routes take this in place of `Request`."""
 
-    services: Services
     is_admin = False
     _is_read = False
     # Memory for the body as it was sent, and for what is made of it, until the reply is ready.
     reserve_body: Reserve
     reserve: Reserve
 
+    def __init__(self, scope: Scope, receive: Receive, services: Services) -> None:
+        super().__init__(scope, receive)
+        self.services = services
+        self._first_headers: dict[bytes, bytes] = dict(reversed(scope["headers"]))
+
+    def header(self, name: bytes, default: str = "") -> str:
+        """Like `headers.get`, in a tenth of the time."""
+        value = self._first_headers.get(name)
+        return default if value is None else value.decode("latin-1")
+
     @property
     def is_compressed(self) -> bool:
-        return decoder_of(self.headers.get("content-encoding", "")) is not None
+        return decoder_of(self.header(b"content-encoding")) is not None
 
     async def read(self, setting: str, growth: int = 1, framing: int = 0) -> bytes:
         """The body as sent. `setting` names its limit, and it will take `growth` times its size.
 
         A stated length can get it refused at once, but only bytes that have come are reserved.
         """
-        length = self.headers.get("content-length", "")
+        length = self.header(b"content-length")
         stated = int(length) if length.isdecimal() and len(length) < 20 else None
         settings = self.services.settings
         limit, seconds = getattr(settings, setting), settings.client_timeout_seconds
+        if HAS_ARRIVED in self.scope and stated and stated <= min(limit, SMALL_BODY_BYTES):
+            if (message := await self.receive())["type"] == "http.disconnect":
+                raise _gone()
+            self._is_read = True
+            return bytes(message["body"])
 
         def admit(size: int) -> None:
             if size > limit + framing:
@@ -80,7 +97,7 @@ class Call(Request):
 
     def inflate(self, body: bytes, setting: str, growth: int = 1) -> bytes:
         """Also reserves what it will grow to."""
-        if decode := decoder_of(self.headers.get("content-encoding", "")):
+        if decode := decoder_of(self.header(b"content-encoding")):
             limit = getattr(self.services.settings, setting)
             return decode(body, limit, setting, lambda size: self.reserve(growth * size))
         if len(body) > SMALL_BODY_BYTES:

@@ -5,13 +5,16 @@ import logging
 import os
 import re
 import time
+from collections.abc import Sequence
 
+from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nearfit.api.origins import READS, check_host, check_origin
 from nearfit.api.paths import as_routed, route_path
 from nearfit.api.replies import problem_reply
 from nearfit.api.request_ids import request_id
+from nearfit.api.routing import Route
 from nearfit.api.sending import PIECE_BYTES, send_in_pieces
 from nearfit.runtime.services import Services
 from nearfit.schemas.problems import problem, problem_of
@@ -31,8 +34,9 @@ _INTERRUPTED = problem(
 
 
 class RequestMiddleware:
-    def __init__(self, app: ASGIApp, services: Services) -> None:
+    def __init__(self, app: ASGIApp, services: Services, routes: Sequence[BaseRoute]) -> None:
         self._app, self._services, self._settings = app, services, services.settings
+        self._direct = [route for route in routes if isinstance(route, Route) and route.is_direct]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -59,7 +63,11 @@ class RequestMiddleware:
         path = route_path(scope)
         try:
             self._check_source(scope, path, headers)
-            await self._app(scope, receive, send_named)
+            if route := self._direct_route(scope, path):
+                reply = await route.answer(scope, receive, self._services)
+                await reply(scope, receive, send_named)
+            else:
+                await self._app(scope, receive, send_named)
         except Exception as error:
             if status:
                 raise
@@ -69,10 +77,18 @@ class RequestMiddleware:
                 raise
             await problem_reply(_INTERRUPTED, path)(scope, receive, send_named)
         finally:
-            route = scope.get("route")
-            label = "other" if route is outer_route else getattr(route, "path", "other")
+            taken = scope.get("route")
+            label = "other" if taken is outer_route else getattr(taken, "path", "other")
             self._record(method, scope["path"], label, status or 499, time.perf_counter() - started)
             request_id.reset(naming)
+
+    def _direct_route(self, scope: Scope, path: str) -> Route | None:
+        """It is noted in the scope, as the router would."""
+        for route in self._direct:
+            if (match := route.path_regex.match(path)) and scope["method"] in (route.methods or ()):
+                scope["route"], scope["path_params"] = route, match.groupdict()
+                return route
+        return None
 
     def _check_source(self, scope: Scope, path: str, headers: dict[bytes, bytes]) -> None:
         host = headers.get(b"host", b"localhost").decode("latin-1")

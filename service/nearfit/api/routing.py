@@ -6,10 +6,12 @@ from typing import Any, ClassVar, Literal
 from fastapi import APIRouter, Request, Response, params
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
+from starlette.types import Receive, Scope
 
 from nearfit.api import keys
 from nearfit.api.call import Call, JsonCall
 from nearfit.registry.memory_budget import begin_request
+from nearfit.runtime.services import Services
 from nearfit.schemas.common import unknown_name
 from nearfit_core.base.errors import InvalidInput
 
@@ -20,36 +22,39 @@ Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 class Route(APIRoute):
     access: ClassVar[Access]
     # The endpoint takes only the call and parses for itself; its dependencies only document it.
+    # The middleware then calls it, past the framework's router and exception handlers.
     is_direct: ClassVar[bool]
 
     def get_route_handler(self) -> Handler:
-        handle = self.endpoint if self.is_direct else super().get_route_handler()
-        loads_json = self.body_field is not None and not self.is_direct
+        self._handle = self.endpoint if self.is_direct else super().get_route_handler()
+        self._call = JsonCall if self.body_field is not None and not self.is_direct else Call
         fields = get_flat_params(self.dependant)
-        known = [field.alias for field in fields if _is_query(field.field_info)]
+        self._known = [field.alias for field in fields if _is_query(field.field_info)]
+
+        async def handle(request: Request) -> Response:
+            return await self.answer(request.scope, request.receive, request.app.state.services)
+
+        return handle
+
+    async def answer(self, scope: Scope, receive: Receive, services: Services) -> Response:
+        call = self._call(scope, receive, services)
+        if self.access != "open":
+            call.is_admin = keys.is_admin(services.settings, call.header(b"authorization"))
+            if self.access == "admin" and not call.is_admin:
+                raise keys.needs_admin("call this route")
         # A misspelt option must not be ignored. Other protocols' clients may add what they like.
-        checks_query = self.path.startswith("/v1/")
-
-        async def checked(request: Request) -> Response:
-            call = (JsonCall if loads_json else Call)(request.scope, request.receive)
-            services = call.services = request.app.state.services
-            if self.access != "open":
-                call.is_admin = keys.is_admin(services.settings, call.headers.get("authorization"))
-                if self.access == "admin" and not call.is_admin:
-                    raise keys.needs_admin("call this route")
-            if checks_query and call.scope["query_string"]:
-                _refuse_unknown_parameters(call, known)
-            begin_request()
-            memory = services.memory
-            with (
-                memory.reservation(spares_live=True) as call.reserve_body,
-                memory.reservation() as call.reserve,
-            ):
-                if isinstance(call, JsonCall):
-                    await call.load()
-                return await handle(call)
-
-        return checked
+        if scope["query_string"] and self.path.startswith("/v1/"):
+            _refuse_unknown_parameters(call, self._known)
+        begin_request()
+        memory = services.memory
+        with (
+            memory.reservation(spares_live=True) as call.reserve_body,
+            memory.reservation() as call.reserve,
+        ):
+            if isinstance(call, JsonCall):
+                await call.load()
+            reply: Response = await self._handle(call)
+            return reply
 
 
 def router(tag: str, access: Access = "admin", direct: bool = False, prefix: str = "") -> APIRouter:

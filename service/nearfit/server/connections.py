@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from nearfit.api.call import HAS_ARRIVED
 from nearfit.settings import Settings
 
 LOOKS = 10
@@ -30,6 +31,10 @@ class WatchedConnection(HttpToolsProtocol):
     def on_body(self, body: bytes) -> None:
         self._idle_looks = 0  # A client that was refused early reads that once it has sent all.
         super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self.scope[HAS_ARRIVED] = True  # type: ignore[literal-required]
+        super().on_message_complete()
 
     def on_response_complete(self) -> None:
         self._idle_looks = 0

@@ -1,7 +1,7 @@
 """What a request asks for, and the answer to it, before any format is chosen."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 from nearfit.operations.predict.outputs import OUTPUTS
 from nearfit.operations.predict.outputs.output import Output, Size, Subject
@@ -32,23 +32,23 @@ class Ask:
 PLAIN_ASK = Ask.of(PredictFields())
 
 
-class Part(NamedTuple):
-    key: str
-    shape: Shape
-    predicted: IntArray | None  # The rows that it has entries for, unless it has for all.
+# A key, its shape, and the rows that it has entries for, unless it has for all.
+Part = tuple[str, Shape, IntArray | None]
 
 
 class Answer:
-    __slots__ = ("facts", "figures_a_row", "parts", "prediction", "served")
+    """One that `is_short` is written in one piece."""
+
+    __slots__ = ("facts", "is_short", "parts", "prediction", "served")
 
     def __init__(
-        self, served: Served, ask: Ask, subject: Subject, prediction: Prediction, size: Size
+        self, served: Served, ask: Ask, subject: Subject, prediction: Prediction, is_short: bool
     ) -> None:
-        self.served, self.prediction, self.figures_a_row = served, prediction, size.figures
+        self.served, self.prediction, self.is_short = served, prediction, is_short
         self.parts: list[Part] = []
         self.facts: dict[str, str] = {}
         for output in ask.outputs:
             predicted = None if output.covers_skipped_rows else prediction.predicted_rows
             for key, shape in output.shapes(subject, prediction).items():
-                self.parts.append(Part(key, shape, predicted))
+                self.parts.append((key, shape, predicted))
             self.facts |= output.facts(prediction)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from nearfit.operations.predict.answer import Answer
-from nearfit.operations.predict.long_json import PIECE_FIGURES, dump_long
+from nearfit.operations.predict.long_json import dump_long
 from nearfit.operations.predict.shapes import (
     Labels,
     Listing,
@@ -31,7 +31,7 @@ def answer_json(answer: Answer) -> bytes:
     served, n_rows, notices = answer.served, answer.prediction.n_rows, answer.prediction.notices
     reply: dict[str, Any] = {"model": served.name, "version": served.version, **answer.facts}
     warnings = warnings_of(notices) if notices else []
-    if n_rows * answer.figures_a_row <= PIECE_FIGURES:
+    if answer.is_short:
         for key, shape, predicted in answer.parts:
             reply[key] = _placed(shape, predicted, slice(0, n_rows))
         reply["warnings"] = warnings

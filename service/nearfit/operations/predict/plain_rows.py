@@ -1,5 +1,6 @@
 """The short way from a few JSON rows to coded features, for rows that raise no question."""
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date
@@ -12,6 +13,7 @@ from nearfit_core.design.prepare import LARGEST_VALUE
 from nearfit_core.design.signature import Feature, Signature
 
 _EPOCH = date(1970, 1, 1).toordinal()
+_NUMBERS = {int, float}
 
 
 def code_plain_rows(
@@ -20,16 +22,22 @@ def code_plain_rows(
     """None if any cell needs the full reader, which alone explains, converts and fills in."""
     if "missing" in read_as and any(map(str.isdigit, "".join(read_as["missing"]))):
         return None  # A number such as -999 may stand for a gap.
-    features, coded = signature.features, []
+    features, takes_numbers, coded = signature.features, signature.takes_only_numbers, []
     for row in rows:
         if type(row) is dict:
-            row = map(row.get, signature.feature_names)
+            row = list(map(row.get, signature.feature_names))
         elif type(row) is not list or len(row) != len(features):
             return None
-        coded.append(cells := list(map(_code, features, row)))
-        if None in cells:
-            return None
+        if not (takes_numbers and _are_plain_numbers(row)):
+            row = list(map(_code, features, row))
+            if None in row:
+                return None
+        coded.append(row)
     return np.array(coded, dtype=np.float64)
+
+
+def _are_plain_numbers(row: list[Any]) -> bool:
+    return _NUMBERS.issuperset(map(type, row)) and math.hypot(*row) <= LARGEST_VALUE
 
 
 def _code(feature: Feature, value: Any) -> float | None:

@@ -4,8 +4,9 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+from weakref import WeakKeyDictionary
 
-from nearfit.operations.predict.answer import Answer, Ask
+from nearfit.operations.predict.answer import PLAIN_ASK, Answer, Ask
 from nearfit.operations.predict.batch import Batch
 from nearfit.operations.predict.outputs.output import Size, Subject
 from nearfit.operations.predict.plain_rows import code_plain_rows
@@ -25,25 +26,39 @@ AT_ONCE_CELLS, AT_ONCE_TEXT_BYTES = 1_000, 1 << 17
 JSON_FIGURE_BYTES, TABLE_FIGURE_BYTES, TEXT_COPIES = 64, 56, 4
 
 
+# For requests without options, which are most: the most rows yet found slight.
+_most_plain_rows: WeakKeyDictionary[Model, int] = WeakKeyDictionary()
+
+
 def predict_at_once(services: Services, served: Served, rows: list[Any], ask: Ask) -> Answer | None:
     """A few plain rows, without a frame or a thread. None means that `predicting` must do it."""
-    model, n_rows, options = served.model, len(rows), ask.options
-    signature, subject = model.signature, Subject(model, ask.fields)
-    if not 0 < n_rows * len(signature.features) <= AT_ONCE_CELLS:
+    model, n_rows = served.model, len(rows)
+    subject = Subject(model, ask.fields)
+    if ask is not PLAIN_ASK or not 0 < n_rows <= _most_plain_rows.get(model, 0):
+        if not _is_slight(services.settings, subject, ask, n_rows):
+            return None
+        if ask is PLAIN_ASK:
+            _most_plain_rows[model] = n_rows
+    if (x := code_plain_rows(model.signature, rows, served.read_as)) is None:
         return None
-    if ask.fields.keep or options.explain or (signature.weights and options.requested.interval):
-        return None
-    size = ask.size(subject)
-    if (
-        n_rows * size.figures > min(AT_ONCE_CELLS, services.settings.max_reply_entries)
-        or n_rows * (size.text_bytes + size.key_bytes) > AT_ONCE_TEXT_BYTES
-        or model.predict_cost(n_rows, options).seconds > AT_ONCE_SECONDS
-        or (x := code_plain_rows(signature, rows, served.read_as)) is None
-        or not (prediction := unforeseen.within(AT_ONCE_SECONDS, model.predict_coded, x, options))
-    ):
+    if not (prediction := unforeseen.within(AT_ONCE_SECONDS, model.predict_coded, x, ask.options)):
         return None
     services.telemetry.predicted_rows.inc(n_rows)
-    return Answer(served, ask, subject, prediction, size)
+    return Answer(served, ask, subject, prediction, is_short=True)
+
+
+def _is_slight(settings: Settings, subject: Subject, ask: Ask, n_rows: int) -> bool:
+    model, options = subject.model, ask.options
+    if not 0 < n_rows * len(model.signature.features) <= AT_ONCE_CELLS:
+        return False
+    if ask.fields.keep or options.explain or (model.signature.weights and ask.fields.interval):
+        return False
+    size = ask.size(subject)
+    return (
+        n_rows * size.figures <= min(AT_ONCE_CELLS, settings.max_reply_entries)
+        and n_rows * (size.text_bytes + size.key_bytes) <= AT_ONCE_TEXT_BYTES
+        and model.predict_cost(n_rows, options).seconds <= AT_ONCE_SECONDS
+    )
 
 
 def pool_for(services: Services, served: Served, ask: Ask) -> WorkPool:
@@ -69,7 +84,7 @@ def predicting(
         _check_limits(services.settings, model, ask, n_rows, size.entries * as_json)
         reserve(working + _reply_bytes(n_rows, size, as_json))
         services.telemetry.predicted_rows.inc(n_rows)
-        yield Answer(served, ask, subject, prediction, size)
+        yield Answer(served, ask, subject, prediction, n_rows * size.figures <= AT_ONCE_CELLS)
 
 
 def _reply_bytes(n_rows: int, size: Size, as_json: bool) -> int:
