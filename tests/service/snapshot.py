@@ -54,7 +54,18 @@ MODELS = {
         {"target": "sold_fast", "kind": "network", "units": 3, "activation": "sigmoid"},
         {},
     ),
+    "auto-number": (
+        {"target": "price", "kind": "auto", "id": "label"}
+        | {"features": [*FEATURES, "garden", "listed"]},
+        INTERVAL | NEIGHBORS,
+    ),
+    "auto-class": ({"target": "sold_fast", "kind": "auto"}, NEIGHBORS),
+    "auto-classes": ({"target": "district", "kind": "auto", "features": ["price", "area"]}, {}),
+    "quick": ({"target": "price", "kind": "auto", "effort": "quick"}, INTERVAL | {"explain": True}),
+    "validated": ({"target": "price", "validation": {"method": "loo"}}, {"explain": True}),
 }
+# It computes in float32, whose rounding differs from one CPU to another.
+AUTOMATIC_TOLERANCE = 1e-4
 
 
 def public_names():
@@ -96,7 +107,16 @@ def fill(api):
     api.finished(ok(api.try_fit("linear", "homes", "price", headers=ASYNC, features=["area"])))
     ok(api.put("/v1/models/linear/live", json={"version": 1}))
     requests.append({"method": "GET", "url": "/v1/models/linear/versions"})
-    return [{"request": request, "reply": ok(api.request(**request))} for request in requests]
+    requests.append(
+        {"method": "POST", "url": "/v1/models/imputed/drift", "json": {"dataset": "homes"}}
+    )
+    automatic = [name for name, (fit, _) in MODELS.items() if fit.get("kind") == "auto"]
+    rounded = {f"/v1/models/{name}/predict" for name in automatic}
+    return [
+        {"request": request, "reply": ok(api.request(**request))}
+        | ({"tolerance": AUTOMATIC_TOLERANCE} if request["url"] in rounded else {})
+        for request in requests
+    ]
 
 
 def write(path, value):

@@ -111,6 +111,6 @@ def test_every_format_has_a_sample_store():
 def test_a_released_store_answers_as_it_did_and_takes_writes(store, tmp_path):
     with serving(data_dir=shutil.copytree(store, tmp_path / "store")) as api:
         for recorded in read(store / "replies.json"):
-            request = recorded["request"]
-            assert_holds(ok(api.request(**request)), recorded["reply"], 1e-12, request["url"])
+            request, tolerance = recorded["request"], recorded.get("tolerance", 1e-12)
+            assert_holds(ok(api.request(**request)), recorded["reply"], tolerance, request["url"])
         assert api.fit("linear", "homes", "price", features=["age"])["version"] == 3
