@@ -49,6 +49,7 @@ def _fit_and_add(
                 fit = _fit(services, SelfValidating(**vars(recipe)), dataset, selection)
     progress.report(0.98)  # The last moment at which a disconnect leaves nothing behind.
     description = _describe(request, fit, dataset.record.revision)
+    description["dataset_identity"] = dataset.record.identity
     description["warnings"] = warnings_of([*builder.notices, *fit.notices])
     stored = StoredModel(fit.model, dataset.record.description.read_as)
     new = NewVersion(

@@ -56,6 +56,10 @@ class Model(BaseModel):
     task: Task
     dataset: str
     dataset_revision: int
+    dataset_identity: str | None = Field(
+        None,
+        description="The dataset's ETag at the fit, unquoted. Unlike a revision, never reused.",
+    )
     targets: list[str]
     features: list[str]
     classes: list[Label] | None
