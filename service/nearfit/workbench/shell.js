@@ -60,14 +60,14 @@ function Navigation() {
     <nav aria-label="Steps"><ol>
       ${STEPS.map(
         (step) => html`<li>
-        <a href=${linkTo({ step: step.id })} aria-label=${step.name} aria-current=${step === currentStep() ? "step" : undefined}>
+        <a href=${linkTo({ step: step.id })}  aria-current=${step === currentStep() ? "step" : undefined}>
           <span><strong>${step.name}</strong><small>${step.about}</small></span>
         </a>
       </li>`,
       )}
     </ol></nav>
     <div class="links">
-      ${(state.key || state.wantsKey) && html`<${Button} look="link" onClick=${() => askForKey()}>${state.wantsKey ? "Key" : "Change key"}<//>`}
+      ${(state.key || state.wantsKey) && html`<${Button} look="link" onClick=${() => askForKey()}>${state.key ? "Change key" : "Give a key"}<//>`}
       <a href="docs">API reference</a>
     </div>
   </header>`;

@@ -68,7 +68,7 @@ export function sweeping(draw) {
     if (loading || problem || request.changes || at < unseen.length - MOST_KEPT_UNSEEN) forget(key);
   });
   const isWaiting = [...seen].some((key) => state.queries.get(key).loading);
-  document.body.ariaBusy = isWaiting || Object.values(state.busy).some(Boolean);
+  document.body.dataset.busy = isWaiting || Object.values(state.busy).some(Boolean);
 }
 
 async function reload(isStale) {

@@ -14,14 +14,15 @@ export const datasetNamed = (name) => datasets().data?.find((dataset) => dataset
 /** Revisions restart when a dataset is deleted, so its description is part of what it is. */
 export const contentsOf = (dataset) => [dataset.revision, dataset.n_rows, dataset.columns];
 
-/** The dataset that a model was fitted on, unless it has since changed or gone. */
-export function trainingTable(model) {
-  const dataset = datasetNamed(model.dataset);
-  return dataset?.revision === model.dataset_revision ? dataset : undefined;
-}
+export const rowsOf = (dataset, limit) =>
+  query({ path: `v1/datasets/${dataset.name}/rows`, query: { limit }, of: contentsOf(dataset) });
 
-export const rowsOf = (dataset, offset, limit) =>
-  query({ path: `v1/datasets/${dataset.name}/rows`, query: { offset, limit }, of: contentsOf(dataset) });
+/** A query for one row that a model learnt from. It has a problem if the dataset has since changed. */
+export function trainingRow({ dataset, dataset_revision, dataset_identity }, offset) {
+  if (datasetNamed(dataset)?.revision !== dataset_revision) return { problem: true };
+  const headers = dataset_identity && { "If-Match": `"${dataset_identity}"` };
+  return query({ path: `v1/datasets/${dataset}/rows`, query: { offset, limit: 1 }, headers });
+}
 
 /** A query for `{model, versions, live}`: the version in the address, or the live one. */
 export function chosenModel() {

@@ -39,7 +39,7 @@ export function Table({ label, columns, rows, look = "" }) {
 export const Facts = ({ pairs }) =>
   html`<dl class="facts">${pairs.map(([name, value]) => html`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl>`;
 
-export const Badge = ({ look = "", children }) => html`<span class="badge ${look}">${children}</span>`;
+export const Badge = ({ look = "plain", children }) => html`<span class="badge ${look}">${children}</span>`;
 
 export const Waiting = ({ children = "Loading…" }) => html`<p class="waiting" role="status">${children}</p>`;
 

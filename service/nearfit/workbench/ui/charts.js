@@ -26,8 +26,8 @@ export function Bars({ label, bars, most = 0 }) {
 }
 
 /** Round values that cover `low` to `high`. */
-function roundTicks(low, high) {
-  const rough = (high - low || Math.abs(high) || 1) / 4;
+function roundTicks(low, high, most) {
+  const rough = (high - low || Math.abs(high) || 1) / most;
   const unit = 10 ** Math.floor(Math.log10(rough));
   const step = unit * [1, 2, 5, 10].find((times) => times * unit >= rough);
   const first = Math.floor(low / step);
@@ -37,7 +37,7 @@ function roundTicks(low, high) {
 /** An axis over `values`. If it `isTight` it ends where they do, and not at round values. */
 export function axis(values, { write, isTight } = {}) {
   let [low, high] = [Math.min(...values), Math.max(...values)];
-  let ticks = roundTicks(low, high);
+  let ticks = roundTicks(low, high, isTight && high - low < 1e4 ? 6 : 4);
   if (isTight && high > low) ticks = ticks.filter((tick) => tick >= low && tick <= high);
   else [low, high] = [ticks[0], ticks.at(-1)];
   if (ticks.length < 2) ticks = [low, high];

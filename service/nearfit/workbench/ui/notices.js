@@ -2,12 +2,13 @@
 
 import { askForKey } from "../app/api.js";
 import { retry } from "../app/queries.js";
+import { state } from "../app/state.js";
 import { Component } from "../vendor/preact.js";
 import { reworded } from "../words/advice.js";
 import { listed } from "../words/numbers.js";
 import { Fold, Waiting } from "./blocks.js";
 import { Button, unfold } from "./fields.js";
-import { html } from "./html.js";
+import { html, reveal } from "./html.js";
 
 const controlNamed = (name) => document.querySelector(`[data-control="${CSS.escape(name)}"]`);
 
@@ -41,12 +42,12 @@ class Pointer extends Component {
 }
 
 /** `fixes(notice)` may give `[label, action]` pairs that mend it in one press. */
-function Message({ notices, fixes, look, role }) {
+function Message({ notices, fixes, look, role, isNews }) {
   const [first, ...others] = notices;
   const { cause, advice, controls } = reworded(first);
   const offered = fixes?.({ ...first, controls }) ?? [];
   const columns = others.map(({ column }) => column).filter(Boolean);
-  return html`<div class="notice ${look}" role=${role}>
+  return html`<div class="notice ${look}" role=${role} ref=${isNews ? reveal : undefined}>
     <div class="stack tight">
       <p>${cause} ${advice}</p>
       ${
@@ -69,7 +70,9 @@ export function ProblemNotice({ problem, fixes }) {
     const notices = [{ detail: "This server needs an admin key." }];
     return html`<${Message} notices=${notices} fixes=${() => [["Enter a key", () => askForKey()]]} look="bad" role="alert" />`;
   }
-  return html`<${Message} notices=${[problem]} fixes=${fixes} look="bad" role="alert" />`;
+  // What an action met may be far from the control that started it.
+  const isNews = Object.values(state.problems).includes(problem);
+  return html`<${Message} notices=${[problem]} fixes=${fixes} look="bad" role="alert" isNews=${isNews} />`;
 }
 
 /** Warnings of one code are folded into one. */

@@ -27,9 +27,14 @@ export function figuresLike(values) {
     value == null ? "–" : written(value, { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
 }
 
-export const range = (lower, upper) => [lower, upper].map(figuresLike([lower, upper])).join(" to ");
-
-export const signed = (value) => (value > 0 ? "+" : "") + figure(value, 3);
+/** A way to write changes, with their signs, to the three digits of the largest. */
+export function changesLike(values) {
+  const size = Math.max(...values.map(Math.abs)) || 1;
+  if (isExtreme(size)) return (value) => figure(value, 3);
+  const decimals = decimalsFor(size, 3);
+  return (value) =>
+    written(value, { signDisplay: "exceptZero", minimumFractionDigits: decimals, maximumFractionDigits: decimals });
+}
 
 /** What is nearly certain is not shown as certain. */
 export function percent(share) {

@@ -15,7 +15,7 @@ function Drift({ features, warnings }) {
   const changed = features.filter(({ drifted }) => drifted).map(({ feature }) => feature);
   const rows = features.map(({ feature, distance, drifted, share_missing, share_unseen }) => [
     feature,
-    html`<${Badge} look=${drifted ? "warning" : ""}>${drifted ? "changed" : "no clear change"}<//>`,
+    html`<${Badge} look=${drifted ? "warning" : "plain"}>${drifted ? "changed" : "no clear change"}<//>`,
     figure(distance, 2),
     percent(share_missing),
     percent(share_unseen),

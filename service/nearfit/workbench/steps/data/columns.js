@@ -38,7 +38,7 @@ export function Columns({ dataset, setType }) {
 
 export const FirstRows = ({ dataset }) =>
   loaded(
-    rowsOf(dataset, 0, 5),
+    rowsOf(dataset, 5),
     ({ items }) => html`<${Table}
     label="First rows" look="sheet"
     columns=${dataset.columns.map((column) => [column.name, isNumeric(column)])}

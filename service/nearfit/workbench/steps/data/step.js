@@ -62,6 +62,8 @@ function Dataset({ dataset, upload }) {
   const setType = async (name, type) => {
     const others = (upload.options.type ?? []).filter((entry) => entry.replace(/:\w+$/, "") !== name);
     await uploads.read({ options: { ...upload.options, type: [...others, `${name}:${type}`] } });
+    // A type that was refused must not stand in the way of the next reading.
+    if (state.problems.data) uploads.edit({ options: upload.options });
   };
   const fixes = uploadFixes(upload, uploads);
   const actions = html`

@@ -55,14 +55,11 @@ function Variant({ schema, value, onChange, others, dataset, ...field }) {
 function Curves({ name, schema, value = {}, onChange, features }) {
   const each = alternatives(schema)[0].additionalProperties;
   const chosen = new Map(Object.entries(value));
-  return html`<${Group} name=${name}>
-    ${features.filter(isNumeric).map(
-      ({ name: column }) => html`<div class="fields" key=${column}>
-      <${Variant} name="curve" label=${column} schema=${each} others=${[[undefined, "Straight line"]]} value=${chosen.get(column)}
-        onChange=${(basis) => onChange({ ...value, [column]: basis })} />
-    </div>`,
-    )}
-  <//>`;
+  const curve = ({ name: column }) => html`<div class="stack tight" key=${column} role="group" aria-label=${column}>
+    <${Variant} name="curve" label=${column} schema=${each} others=${[[undefined, "Straight line"]]}
+      value=${chosen.get(column)} onChange=${(basis) => onChange({ ...value, [column]: basis })} />
+  </div>`;
+  return html`<${Group} name=${name}><div class="fields narrow">${features.filter(isNumeric).map(curve)}</div><//>`;
 }
 
 function Interactions({ name, value = [], onChange, features }) {
@@ -99,7 +96,7 @@ const CONTROLS = {
   id: (field) => OneColumn(field, field.dataset.columns),
   weights: (field) => OneColumn(field, field.dataset.columns.filter(isNumeric)),
   categorical: ({ name, value, onChange, features }) =>
-    html`<${Ticks} ...${{ name, value, onChange }} choices=${namesOf(features)} />`,
+    html`<${Ticks} ...${{ name, value, onChange }} choices=${namesOf(features.filter(({ name, type }) => isNumeric({ type }) || value?.includes(name)))} />`,
   positive: ({ name, value, onChange, dataset, draft, task }) => {
     const classes = classesOf(dataset.columns.find((column) => column.name === draft.target) ?? {});
     return (
@@ -116,11 +113,11 @@ const CONTROLS = {
     return html`<div class="fields wide" role="group" aria-label=${fieldLabel(name)}><${Variant} ...${{ name, schema, value, onChange, dataset, others }} /></div>`;
   },
 };
-const WIDE = ["categorical", "basis", "interactions"];
+// The rest come between these, in the schema's order and with boxes to tick last.
+const PLACES = { validation: -2, task: -1, keep_versions: 1, categorical: 3, basis: 3, interactions: 3 };
 
 export function Settings({ draft, onChange, ...about }) {
-  const rank = ([name, schema]) =>
-    name === "validation" ? 0 : WIDE.includes(name) ? 3 : schema.type === "boolean" ? 2 : 1;
+  const rank = ([name, schema]) => PLACES[name] ?? (schema.type === "boolean" ? 2 : 0);
   return html`<div class="fields">
     ${settingsOf(draft.kind)
       .toSorted((a, b) => rank(a) - rank(b))

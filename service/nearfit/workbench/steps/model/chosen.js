@@ -10,6 +10,7 @@ import { asOptions, Button, Select } from "../../ui/fields.js";
 import { html } from "../../ui/html.js";
 import { loaded, ProblemNotice, pointAt } from "../../ui/notices.js";
 import { fieldLabel, kindLabel } from "../../words/labels.js";
+import { checkDataset, chooseDataset } from "../check/dataset.js";
 import { draftFrom, setDraft } from "../fit/draft.js";
 
 /** The action that opens the Fit form with a model's settings, if there is a dataset to fit on. */
@@ -61,13 +62,14 @@ function VersionPicker({ model, versions, live }) {
 }
 
 function NotLive({ model, live }) {
+  const compare = () => checkDataset() || chooseDataset(model.dataset);
   return html`<div class="notice warning">
     <p>
       <strong>Version ${model.version} is not live.</strong>${" "}
       ${live ? `Programs that call “${model.name}” get version ${live.version}.` : "No version is live yet."}
     </p>
     <div class="actions">
-      ${live && html`<a class="button small" href=${linkTo({ step: "versions" })}>Is it better?</a>`}
+      ${live && html`<a class="button small" href=${linkTo({ step: "versions" })} onClick=${compare}>Is it better?</a>`}
       <${PromoteButton} model=${model} live=${live} look="small" />
     </div>
   </div>`;

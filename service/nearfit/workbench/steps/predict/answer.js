@@ -1,11 +1,11 @@
 // One row's prediction, with its range, its reasons and the rows most like it.
 
-import { rowsOf, trainingTable } from "../../app/stored.js";
-import { Badge, Table } from "../../ui/blocks.js";
+import { trainingRow } from "../../app/stored.js";
+import { Badge, Card, Table } from "../../ui/blocks.js";
 import { Bars } from "../../ui/charts.js";
-import { html } from "../../ui/html.js";
+import { html, reveal } from "../../ui/html.js";
 import { Warnings } from "../../ui/notices.js";
-import { cell, figure, figuresLike, percent, signed } from "../../words/numbers.js";
+import { cell, changesLike, figure, figuresLike, percent } from "../../words/numbers.js";
 import { isNumeric } from "../data/columns.js";
 
 export const COVERAGE = 0.9;
@@ -21,10 +21,10 @@ const SCALES = {
 function Value({ target, prediction, interval }) {
   const hasRange = interval?.lower != null;
   const write = figuresLike(hasRange ? [interval.lower, interval.upper] : [prediction]);
-  return html`<div class="answer">
+  return html`<div class="answer" ref=${reveal}>
     <h3>${target}</h3>
     <output aria-label=${target}>${typeof prediction === "number" ? write(prediction) : cell(prediction)}</output>
-    ${hasRange && html`<p>Likely <strong>${write(interval.lower)} to ${write(interval.upper)}</strong>, a range that holds about 9 rows in 10.</p>`}
+    ${hasRange && html`<p>Likely <strong>${write(interval.lower)} to ${write(interval.upper)}</strong><small>Such a range holds about 9 rows in 10.</small></p>`}
   </div>`;
 }
 
@@ -43,18 +43,22 @@ function Reasons({ explanation: { base, contributions }, explained, about, row }
   const rest = sorted.slice(MOST_REASONS);
   if (rest.length) parts.push([`${rest.length} others`, rest.reduce((sum, [, value]) => sum + value, 0)]);
   const isChance = explained === "probability";
-  const write = (value) => (isChance ? `${signed(Math.round(1000 * value) / 10)} points` : signed(value));
+  const [scale, unit] = isChance ? [100, " points"] : [1, ""];
+  const change = changesLike(parts.map(([, value]) => scale * value));
+  const write = (value) => change(scale * value) + unit;
   const what = `${SCALES[explained] ?? "the prediction"}${about == null ? "" : ` of “${about}”`}`;
   return html`<h3>Why</h3>
     <p class="quiet">For an average row, ${what} is ${isChance ? percent(base) : figure(base)}. These values move it:</p>
     <${Bars} label="Reasons" bars=${parts.map(([label, value]) => ({ label, value, text: write(value), look: value < 0 ? "down" : "" }))} />`;
 }
 
-function Neighbours({ model, signature, neighbours }) {
-  const dataset = trainingTable(model);
-  const features = dataset ? signature.features : [];
-  const rows = neighbours.slice(0, MOST_NEIGHBOURS).map(({ row, id, target, distance }) => {
-    const values = dataset && rowsOf(dataset, row, 1).data?.items[0];
+export function Neighbours({ model, signature, neighbours }) {
+  const nearest = neighbours.slice(0, MOST_NEIGHBOURS);
+  const replies = nearest.map(({ row }) => trainingRow(model, row));
+  const hasChanged = replies.some(({ problem }) => problem);
+  const features = hasChanged ? [] : signature.features;
+  const rows = nearest.map(({ row, id, target, distance }, at) => {
+    const values = replies[at].data?.items[0];
     return [id ?? row + 1, target, ...features.map(({ name }) => (values ? values[name] : "…")), figure(distance, 3)];
   });
   const columns = [
@@ -63,9 +67,10 @@ function Neighbours({ model, signature, neighbours }) {
     ...features.map((feature) => [feature.name, isNumeric(feature)]),
     ["Distance", true],
   ];
-  return html`<h3>The most similar rows</h3>
-    ${!dataset && html`<p class="quiet">“${model.dataset}” has changed since the fit, so their other values cannot be shown.</p>`}
-    <${Table} label="Similar rows" look="sheet" columns=${columns} rows=${rows} />`;
+  return html`<${Card} title="The most similar rows" lead="Of those that the model learnt from.">
+    ${hasChanged && html`<p class="quiet">“${model.dataset}” has changed since the fit, so their other values cannot be shown.</p>`}
+    <${Table} label="Similar rows" look="sheet" columns=${columns} rows=${rows} />
+  <//>`;
 }
 
 export function Answer({ model, signature, row, reply }) {
@@ -79,5 +84,5 @@ export function Answer({ model, signature, row, reply }) {
     <${Warnings} warnings=${reply.warnings} />
     ${shares && html`<${Classes} shares=${shares} areChances=${Boolean(reply.probabilities)} />`}
     ${explanation && html`<${Reasons} explanation=${explanation} explained=${reply.explained} about=${about} row=${row} />`}
-    ${reply.neighbors && html`<${Neighbours} model=${model} signature=${signature} neighbours=${reply.neighbors[0]} />`}`;
+    `;
 }

@@ -11,7 +11,7 @@ import { Button, Form, Tick, Ticks } from "../../ui/fields.js";
 import { html } from "../../ui/html.js";
 import { ProblemNotice, Warnings } from "../../ui/notices.js";
 import { choiceLabel } from "../../words/labels.js";
-import { count } from "../../words/numbers.js";
+import { count, figure } from "../../words/numbers.js";
 import { ReadingOptions, readingFixes } from "../data/reading.js";
 import { COVERAGE } from "./answer.js";
 import { Threshold } from "./row.js";
@@ -94,7 +94,10 @@ function download({ body, request }) {
 }
 
 function Result({ result, model }) {
-  const [headings, ...rows] = result.lines;
+  const [headings, ...lines] = result.lines;
+  // The file has every digit. Here, only the user's own columns do.
+  const isFigure = (text, at) => at >= result.request.query.keep.length && /^-?\d+\.\d+(e[-+]?\d+)?$/.test(text);
+  const rows = lines.map((line) => line.map((text, at) => (isFigure(text, at) ? figure(Number(text), 6) : text)));
   const warnings = result.codes.map((code) => ({
     detail: WARNINGS[code] ?? `Also noticed: ${choiceLabel(code).toLowerCase()}.`,
   }));
@@ -116,12 +119,12 @@ function Choices({ held: { header, choices }, signature }) {
   const can = (option) => signature.supports.options.includes(option);
   return html`<${Form} class="stack" onSubmit=${score}>
     <${Ticks} ...${bind("keep")} label="Columns to keep beside the predictions" choices=${header.columns} value=${choices.keep ?? header.columns} />
-    <div class="fields">
+    <div class="stack tight">
       ${can("interval") && html`<${Tick} ...${bind("interval")} label="Add a range that holds 9 rows in 10" />`}
       ${can("explain") && html`<${Tick} ...${bind("explain")} label="Add each column's contribution" />`}
       <${Tick} ...${bind("on_bad_row")} />
       ${can("on_unseen") && html`<${Tick} ...${bind("on_unseen")} />`}
-      ${can("threshold") && html`<${Threshold} ...${bind("threshold")} signature=${signature} />`}
+      ${can("threshold") && html`<div class="inline"><${Threshold} ...${bind("threshold")} signature=${signature} /></div>`}
     </div>
     <div class="actions">
       <${Button} type="submit" look="primary" isBusy=${state.busy.score}>Score the file<//>

@@ -8,9 +8,9 @@ import { Curl } from "../../ui/curl.js";
 import { asOptions, Button, Form, Input, Select } from "../../ui/fields.js";
 import { html } from "../../ui/html.js";
 import { loaded } from "../../ui/notices.js";
-import { range } from "../../words/numbers.js";
+import { cell } from "../../words/numbers.js";
 import { isNumeric } from "../data/columns.js";
-import { Answer, COVERAGE } from "./answer.js";
+import { Answer, COVERAGE, Neighbours } from "./answer.js";
 
 const choicesOf = ({ type, levels }) => (type === "boolean" ? [false, true] : levels?.filter((level) => level != null));
 
@@ -29,7 +29,7 @@ function FeatureInput({ feature, column, value, onChange }) {
   const choices = choicesOf(feature);
   if (choices)
     return html`<${Select} ...${field} options=${[...asOptions(choices), ...(feature.nullable ? [["", "(not known)"]] : [])]} />`;
-  const hint = column?.minimum == null ? undefined : range(column.minimum, column.maximum);
+  const hint = column?.minimum == null ? undefined : `${cell(column.minimum)} to ${cell(column.maximum)}`;
   const isDay = feature.type === "date" && column?.latest?.length === 10;
   return html`<${Input} ...${field} hint=${hint} type=${isNumeric(feature) ? "number" : isDay ? "date" : "text"} step="any" required=${!feature.nullable} />`;
 }
@@ -56,10 +56,12 @@ export function OneRow({ model, signature }) {
   const request = { method: "POST", path: `v1/models/${referenceOf(model)}/predict`, json };
   // The live version may have been changed elsewhere since the page last looked.
   const predict = () => attempt("predict", () => refresh().then(() => set({ isAsked: true })));
-  const input = (
-    feature,
-  ) => html`<${FeatureInput} key=${feature.name} feature=${feature} column=${columns.get(feature.name)} value=${entered(feature)}
-    onChange=${(value) => set({ typed: new Map(typed).set(feature.name, value), isAsked: false })} />`;
+  const neighbours = isAsked && query(request).data?.neighbors?.[0];
+  const input = (feature) => {
+    const { name } = feature;
+    const type = (value) => set({ typed: new Map(typed).set(name, value), isAsked: false });
+    return html`<${FeatureInput} key=${name} feature=${feature} column=${columns.get(name)} value=${entered(feature)} onChange=${type} />`;
+  };
   return html`
     <div class="pair">
       <${Card} title="Try one row" lead="It starts with typical values.">
@@ -83,6 +85,7 @@ export function OneRow({ model, signature }) {
         </div>
       <//>
     </div>
+    ${neighbours && html`<${Neighbours} model=${model} signature=${signature} neighbours=${neighbours} />`}
     <${Curl} requests=${[request]} />`;
 }
 

@@ -32,10 +32,13 @@ const onNewRows = (dataset, live) => (model) => {
 /** A model's own table flatters it, so each version's settings are fitted again, in the same folds. */
 const inSameFolds = (dataset, anchor, versions) => {
   const rivals = versions.filter((model) => isComparable(model, anchor));
+  // Whoever tested by time or by group knows that shuffled folds would flatter every version.
+  const schemes = rivals.map(({ spec }) => spec.validation);
+  const validation = schemes.find((scheme) => scheme?.column) ?? { method: "folds", folds: 5 };
   const json = {
     dataset: dataset.name,
     target: anchor.spec.target,
-    folds: 5,
+    validation,
     candidates: rivals.map(({ spec }) => asCandidate(spec)),
   };
   const asked = query({ method: "POST", path: "v1/comparisons", json, of: contentsOf(dataset) });
@@ -48,7 +51,7 @@ const inSameFolds = (dataset, anchor, versions) => {
     // The two errors rise and fall together, so this overstates the noise: a verdict is a safe one.
     const isClear = Math.abs(own.error - live.error) > 2 * Math.hypot(own.std_error, live.std_error);
     const verdict = isClear ? (own.error < live.error ? "better" : "worse") : "unclear";
-    const note = `Refitted and tested in the same 5 folds of ${count(asked.data.n_rows, "row")}.`;
+    const note = `Refitted and tested on the same ${count(asked.data.n_rows, "row")}.`;
     const canSay = anchor.live && model !== anchor && !live.problem;
     return {
       data: { error: leading(model.task).fromError(own.error), note, verdict: canSay ? verdict : undefined },

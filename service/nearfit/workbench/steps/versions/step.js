@@ -23,7 +23,7 @@ const AT_FIRST = 6;
 const VERDICTS = {
   better: ["good", "Better than the live one"],
   worse: ["bad", "Worse than the live one"],
-  unclear: ["", "Too close to call"],
+  unclear: ["plain", "Too close to call"],
 };
 
 const remove = (reference, title, text) =>
@@ -82,14 +82,14 @@ function Version({ model, live, judged }) {
       `Delete version ${model.version}?`,
       "It cannot be brought back, and programs that ask for it by number will fail.",
     );
-  return html`<${Card} title="Version ${model.version}" lead=${fitted} look="version ${model.live ? "accent" : ""}" actions=${model.live && html`<${Badge} look="good">live<//>`}>
+  return html`<${Card} title="Version ${model.version}" lead=${fitted} look="version ${model.live ? "accent" : ""}" actions=${model.live ? html`<${Badge} look="good">live<//>` : html`<${Button} look="link" onClick=${removeVersion}>Delete<//>`}>
     ${loaded(judged, (score) => html`<${Score} model=${model} live=${live} ...${score} />`, "Testing…")}
     <${Facts} pairs=${facts} />
     <div class="actions">
       ${!model.live && html`<${PromoteButton} model=${model} live=${live} look="small primary" />`}
       <a class="button small" href=${linkTo({ step: "model", version: model.live ? undefined : model.version })}>Open</a>
       <${RefitButton} model=${model} look="small" />
-      ${!model.live && html`<${Button} look="small" onClick=${removeVersion}>Delete<//>`}
+      
     </div>
   <//>`;
 }
