@@ -5,18 +5,21 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import Any, Self, cast
 
 import polars as pl
 
 from nearfit.tables.values.casting import type_of
 from nearfit_core.base.errors import Notice
+from nearfit_core.base.parallel import map_in_order
 from nearfit_core.design.frame import ColumnType, label_text
 
 _LEVELS_SHOWN = 5
 # More are kept than shown, so that counts stay exact through appends.
 _LEVELS_KEPT, _LEVELS_KEPT_IN_ALL = 100, 20_000
 _LONGEST_LEVEL = 100
+_ROWS_WORTH_THREADS = 50_000
 
 
 @dataclass(frozen=True)
@@ -87,14 +90,17 @@ def describe(
     float32: Collection[str] = (),
 ) -> Description:
     said = {(notice.code, notice.column): notice.detail for notice in notices}
+    # Polars goes through one column on one core.
+    each = map_in_order if frame.height > _ROWS_WORTH_THREADS else map
+    figures = each(partial(_figures, n_kept=_levels_kept(frame.width)), frame.get_columns())
     columns = tuple(
         ColumnSummary(
             *(values.name, type_of(values), values.null_count()),
             *(values.name in unnamed, said.get(("mixed_column", values.name))),
             *(said.get(("spelling_lost", values.name)), values.name in float32),
-            **_figures(values, _levels_kept(frame.width)),
+            **found,
         )
-        for values in frame
+        for values, found in zip(frame, figures, strict=True)
     )
     return Description(frame.height, columns, read_as)
 

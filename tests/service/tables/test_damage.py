@@ -36,6 +36,13 @@ def test_damaged_metadata_is_refused_or_read_within_bounded_memory(request):
     assert found["grown_megabytes"] < 200
 
 
+def test_a_footer_that_misplaces_a_batch_is_refused():
+    file = bytearray(arrow(TABLE, new=pa.ipc.new_file, compression="lz4"))
+    batch_at = 16 + int.from_bytes(file[12:16], "little")
+    file[file.rindex(batch_at.to_bytes(8, "little")) + 8] += 1
+    assert "disagree" in refused("unreadable_table", bytes(file), format="arrow")
+
+
 @pytest.mark.parametrize("name", ["parquet", "arrow", "xlsx"])
 def test_a_file_that_is_cut_short_is_refused(name):
     assert Read(FILES[name], format=name).columns == TABLE.to_pydict()

@@ -154,6 +154,8 @@ def _size_of_file(data: bytes) -> int:
     for at, n_metadata, n_body in sorted(footer.structs(2, "<QI4xQ") + footer.structs(3, "<QI4xQ")):
         if at < end or at + n_metadata + n_body > len(data) or not (message := _message(data, at)):
             raise Damage("its batches overlap, or lie outside it")
+        if message.span.stop != at + n_metadata:  # Polars goes by the footer.
+            raise Damage("its footer and a batch disagree")
         size, end = _expanded(message)
         total += size
     return total

@@ -69,8 +69,7 @@ def _expanded_size(source: Source, footer: Struct) -> int:
         source.limits.check_columns(n_columns)
     n_rows = max(footer.number(3), sum(group.number(3) for group in groups))
     source.limits.check_size(8 * n_rows * n_columns, "Expanded, the table")
-    # A group of no rows has no data pages, and gives their place as 0.
-    chunks = [c.child(3) for group in groups if group.number(3) for c in group.children(1)]
+    chunks = [column.child(3) for group in groups for column in group.children(1)]
     if sum(chunk.number(7) for chunk in chunks) > len(source.data):
         raise Damage("its columns overlap, or lie outside it")
     total = 0
@@ -97,7 +96,7 @@ def _check_tree(n_children: list[int]) -> None:
 
 
 def _chunk_size(data: bytes, chunk: Struct) -> int:
-    at = min(chunk.number(9), chunk.number(11) or chunk.number(9))
+    at = chunk.number(11) or chunk.number(9)  # Its dictionary, or else its first page of data.
     if (end := at + chunk.number(7)) > len(data):
         raise Damage("a column lies outside the file")
     n_bytes = n_values = 0
