@@ -92,7 +92,7 @@ class Auto:
                 )
             with progress.stage(0.88, 0.9):
                 blend, held_out = _blend(blend, base.held_out, smoothed, y, plan.n_folds > 1)
-            ensemble = Ensemble(smoothers, positions, Rows.of(sample, order[:0]), order)
+            ensemble = Ensemble(smoothers, positions, Rows.of(sample), order)
         noise = None
         if not signature.classes:
             with progress.stage(0.9, 1):

@@ -14,7 +14,7 @@ from nearfit_core.models.neighbors.votes import sum_errors
 
 # Errors this close, relatively, are tied: the order of the rows must not choose k.
 ERROR_SLACK = 1e-10
-# Sorting and weighing a site that was found takes as long as this many sums.
+# Sorting and weighing a point that was found takes as long as this many sums.
 SUMS_PER_ENTRY = 10
 
 

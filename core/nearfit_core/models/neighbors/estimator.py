@@ -12,6 +12,7 @@ from nearfit_core.base.limits import Cost
 from nearfit_core.design.signature import Signature
 from nearfit_core.modeling.estimator import RawPrediction, RequestedOutputs, State
 from nearfit_core.modeling.residual_intervals import interval_notices, residual_interval
+from nearfit_core.models.neighbors.columns import Columns
 from nearfit_core.models.neighbors.curve import Curve, curve_cost, scoring_cost
 from nearfit_core.models.neighbors.engine import Found
 from nearfit_core.models.neighbors.index import BLOCK_ENTRIES
@@ -52,7 +53,7 @@ class KnnEstimator:
             return Listing.of(training_index, k, block, found, weigh(block, found))
 
         if requested.neighbors:
-            budget = max(1, BLOCK_ENTRIES // self._rows_listed_per_site())
+            budget = max(1, BLOCK_ENTRIES // self._rows_listed_per_point())
             listings = training_index.index.search(x, k, vote_and_list, budget)
             estimate.neighbors, estimate.notices = gather(training_index, x, listings)
         else:
@@ -69,7 +70,7 @@ class KnnEstimator:
     def predict_cost(self, n_rows: int, requested: RequestedOutputs) -> Cost:
         cost = self._one_row_cost if n_rows == 1 else self._search_cost(n_rows)
         if requested.neighbors:
-            n_sorted = self._training_index.index.entries(self.k) * self._rows_listed_per_site()
+            n_sorted = self._training_index.index.entries(self.k) * self._rows_listed_per_point()
             n_listed = n_rows * min(n_sorted, self.k + MOST_EXTRA_TIES)
             listing = Cost(1e-4 + n_rows * n_sorted * 2e-7, int(n_listed * 128))
             cost = _total(cost, listing)
@@ -102,14 +103,19 @@ class KnnEstimator:
             "weighting": self._training_index.weighting,
             "standardize": self._standardize,
         }
-        return State(self._training_index.rows.arrays(), facts)
+        points = np.asarray(self._training_index.points.arrays)
+        return State({"points": points, **self._training_index.rows.arrays()}, facts)
 
     @classmethod
     def restore(cls, signature: Signature, state: State) -> Self:
         k, weighting, standardize = (state.facts[key] for key in ("k", "weighting", "standardize"))
         metric = Metric.of(signature.features, standardize)
+        arrays = dict(state.arrays)
+        points = Columns.of_matrix(arrays.pop("points"))
         return cls(
-            TrainingIndex.of(signature, Rows(**state.arrays), weighting, metric), k, standardize
+            TrainingIndex.of(signature, points, Rows(**arrays), weighting, metric),
+            k,
+            standardize,
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -128,9 +134,9 @@ class KnnEstimator:
                 progress.report(0)  # One who waits can be cancelled too.
         return self._residuals
 
-    def _rows_listed_per_site(self) -> int:
-        rows_per_site = len(self._training_index.rows) // self._training_index.index.n_sites
-        return min(rows_per_site, self.k + MOST_EXTRA_TIES)
+    def _rows_listed_per_point(self) -> int:
+        rows_per_point = len(self._training_index.rows) // self._training_index.index.n_points
+        return min(rows_per_point, self.k + MOST_EXTRA_TIES)
 
     def _search_cost(self, n_rows: int) -> Cost:
         index, n_values = self._training_index.index, n_rows * self._n_outputs

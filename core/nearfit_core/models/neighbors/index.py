@@ -6,16 +6,17 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from nearfit_core.base import progress
+from nearfit_core.base import progress, unforeseen
 from nearfit_core.base.arrays import FloatArray, IntArray
 from nearfit_core.base.limits import Cost
 from nearfit_core.base.parallel import N_THREADS, map_in_order, spans
 from nearfit_core.design.signature import Feature
-from nearfit_core.models.neighbors.engine import Engine, Found
+from nearfit_core.models.neighbors.columns import Columns
+from nearfit_core.models.neighbors.engine import ENTRY_WORK, Engine, Found
 from nearfit_core.models.neighbors.metric import Metric
 from nearfit_core.models.neighbors.screen import Screen
 from nearfit_core.models.neighbors.tree import Tree
-from nearfit_core.models.neighbors.unique_points import NO_INDICES, Sites, spread_sample
+from nearfit_core.models.neighbors.unique_points import NO_INDICES, UniquePoints, spread_sample
 
 Result = TypeVar("Result")
 
@@ -31,6 +32,10 @@ N_PROBES = 12
 # The screen must win a large batch by this factor, because the tree wins the small ones.
 SCREEN_HANDICAP = 1.25
 LARGE_BATCH = 1000
+# A search is costed afresh once it has done this many times the usual work, and this much more.
+PATIENCE, LEAST_PATIENCE, ENDLESS = 4, 20_000, 1 << 62
+# The most that is spent on costing it, in seconds, and as one in so many of its queries.
+SAMPLING_SECONDS, SAMPLING_STEP = 0.3, 8
 
 
 @dataclass(frozen=True)
@@ -39,40 +44,42 @@ class Index:
 
     engine: Engine
     metric: Metric
-    n_sites: int
+    n_points: int
     k: int  # That of the probe.
     n_scanned: float
     n_entries: float
 
     @classmethod
-    def build(cls, sites: Sites, metric: Metric, k: int) -> Self:
-        points, counts = sites.points, sites.counts
-        n_sites = points.shape[1]
-        if points.size <= FEW_CELLS:
-            scanned = min(n_sites, (k + 32) * 2.0 ** min(len(points), 20))
-            return cls(Tree(points, counts, metric), metric, n_sites, k, scanned, min(k, n_sites))
+    def build(cls, unique: UniquePoints, metric: Metric, k: int) -> Self:
+        points, counts, n_points = unique.columns, unique.counts, len(unique)
+        if len(points) * n_points <= FEW_CELLS:
+            scanned = min(n_points, (k + 32) * 2.0 ** min(len(points), 20))
+            return cls(Tree(points, counts, metric), metric, n_points, k, scanned, min(k, n_points))
         if len(points) > FEW_COLUMNS and not _tree_may_prune(points, metric):
-            return cls.probe(Screen(points, counts, metric), sites, metric, k)
-        tree = cls.probe(Tree(points, counts, metric), sites, metric, k)
+            return cls.probe(Screen(points, counts, metric), unique, metric, k)
+        tree = cls.probe(Tree(points, counts, metric), unique, metric, k)
         to_beat = tree.seconds(LARGE_BATCH, k) / SCREEN_HANDICAP
-        if LARGE_BATCH * Screen.least_seconds(len(points), n_sites, k) >= to_beat:
+        if LARGE_BATCH * Screen.least_seconds(len(points), n_points, k) >= to_beat:
             return tree
-        screen = cls.probe(Screen(points, counts, metric), sites, metric, k)
+        screen = cls.probe(Screen(points, counts, metric), unique, metric, k)
         return screen if screen.seconds(LARGE_BATCH, k) < to_beat else tree
 
     @classmethod
-    def probe(cls, engine: Engine, sites: Sites, metric: Metric, k: int) -> Self:
-        scanned, entries = _work_per_query(engine, sites.points, k)
-        return cls(engine, metric, sites.points.shape[1], k, scanned, entries)
+    def probe(cls, engine: Engine, unique: UniquePoints, metric: Metric, k: int) -> Self:
+        scanned, entries = _work_per_query(engine, unique.columns, k)
+        return cls(engine, metric, len(unique), k, scanned, entries)
 
     def entries(self, k: int) -> float:
-        """How many sites a query finds."""
-        return min(self.n_sites, self.n_entries + max(0, k - self.k))
+        """How many points a query finds."""
+        return min(self.n_points, self.n_entries + max(0, k - self.k))
+
+    def scanned(self, k: int) -> float:
+        """How many points a query measures one after another."""
+        growth: float = max(1, self.entries(k) / self.n_entries) ** 0.6
+        return min(self.n_points, self.n_scanned * growth)
 
     def seconds(self, n_queries: int, k: int) -> float:
-        entries = self.entries(k)
-        scanned = min(self.n_sites, self.n_scanned * max(1, entries / self.n_entries) ** 0.6)
-        return n_queries * self.engine.seconds(scanned, entries, max(1, n_queries))
+        return n_queries * self.engine.seconds(self.scanned(k), self.entries(k), max(1, n_queries))
 
     def cost(self, n_queries: int, k: int) -> Cost:
         threads = min(n_queries, N_THREADS)
@@ -87,23 +94,46 @@ class Index:
         budget: int = BLOCK_ENTRIES,
     ) -> list[Result]:
         """Call `use` on blocks of the rows of `x`, on any thread, with what was found for them."""
+        patience = int(PATIENCE * (self.scanned(k) + ENTRY_WORK * self.entries(k)))
+
+        def search_some(queries: FloatArray) -> Found:
+            nonlocal patience
+            allowed = min(patience * len(queries) + LEAST_PATIENCE, ENDLESS)
+            found = self.engine.search(queries, k, budget, allowed)
+            if found.lost_patience and patience < ENDLESS:
+                patience = ENDLESS
+                self._announce_the_real_cost(x, k)
+            return found if len(found.kths) else search_some(queries)
 
         def search_block(rows: IntArray) -> list[Result]:
             queries = x[rows].take(self.metric.columns, axis=1)
             results, done, step = [], 0, len(rows)
             while done < len(rows):
                 progress.report(done / len(rows))
-                found = self.engine.search(queries[done : done + step], k, budget)
+                found = search_some(queries[done : done + step])
                 results.append(use(rows[done : done + len(found.kths)], found))
                 done, step = done + len(found.kths), 2 * len(found.kths)
             return results
 
         if len(x) == 1:
-            found = self.engine.search(x.take(self.metric.columns, axis=1), k, 0)
-            return [use(_FIRST_ROW, found)]
+            return [use(_FIRST_ROW, search_some(x.take(self.metric.columns, axis=1)))]
         order = self.engine.arrange(x)
         blocks = [order[span] for span in self._blocks(len(x), k, budget)]
         return [result for results in map_in_order(search_block, blocks) for result in results]
+
+    def _announce_the_real_cost(self, x: FloatArray, k: int) -> None:
+        """These rows are unlike the probes: one far from all points, say, is tied with them all."""
+        unforeseen.announce(len(x) * self.engine.seconds(self.n_points, self.n_points, len(x)))
+        rows = np.random.default_rng(0).permutation(len(x))[: len(x) // SAMPLING_STEP + 1]
+        seconds, done, step = 0.0, 0, 1
+        while done < len(rows) and seconds < SAMPLING_SECONDS:
+            queries = x[rows[done : done + step]].take(self.metric.columns, axis=1)
+            found = self.engine.search(queries, k, BLOCK_ENTRIES, ENDLESS)
+            m = len(found.kths)
+            seconds += m * self.engine.seconds(found.n_scanned / m, len(found.squares) / m, len(x))
+            done, step = done + m, min(2 * m, self.engine.most_queries)
+        cause = "some rows are about equally far from very many training rows (a placeholder?)"
+        unforeseen.announce(max(0, seconds / done * len(x) - self.seconds(len(x), k)), cause)
 
     def _blocks(self, n_queries: int, k: int, budget: int) -> list[slice]:
         seconds = self.seconds(n_queries, k)
@@ -126,24 +156,25 @@ def guess_query_seconds(features: Sequence[Feature], n_rows: int, k: int) -> flo
     n_values = [
         len(f.levels) if f.levels else 2 if f.type == "boolean" else n_rows for f in features
     ]
-    n_sites = 1
+    n_points = 1
     for count in n_values:
-        n_sites = min(n_rows, n_sites * count)
-    k = min(k, n_sites)
-    scanned = min(n_sites, (k + 32) * 2.0 ** min(p, 40))
-    return min(Tree.scan_seconds(p, scanned, k), Screen.least_seconds(p, n_sites, k))
+        n_points = min(n_rows, n_points * count)
+    k = min(k, n_points)
+    scanned = min(n_points, (k + 32) * 2.0 ** min(p, 40))
+    return min(Tree.scan_seconds(p, scanned, k), Screen.least_seconds(p, n_points, k))
 
 
-def _work_per_query(engine: Engine, points: FloatArray, k: int) -> tuple[float, float]:
-    """The sites scanned and the entries found, taking some of the points as queries."""
-    queries = points[:, spread_sample(points.shape[1], N_PROBES)].T.copy()
-    found = engine.search(queries, k, BLOCK_ENTRIES)
-    return found.n_scanned / len(found.kths), len(found.sites) / len(found.kths)
+def _work_per_query(engine: Engine, points: Columns, k: int) -> tuple[float, float]:
+    """The points scanned and the entries found, taking some of the points as queries."""
+    queries = points.take(spread_sample(points.n_rows, N_PROBES)).T.copy()
+    found = engine.search(queries, k, BLOCK_ENTRIES, ENDLESS)
+    return found.n_scanned / len(found.kths), len(found.point_ids) / len(found.kths)
 
 
-def _tree_may_prune(points: FloatArray, metric: Metric) -> bool:
+def _tree_may_prune(points: Columns, metric: Metric) -> bool:
     """Try a miniature, with small leaves, before paying for the whole tree."""
-    n_sites = points.shape[1]
-    sample = points.take(spread_sample(n_sites, max(512, n_sites // 64)), axis=1)
+    sample = Columns.of_matrix(
+        points.take(spread_sample(points.n_rows, max(512, points.n_rows // 64)))
+    )
     scanned, _ = _work_per_query(Tree(sample, NO_INDICES, metric, leaf_size=8), sample, 2)
-    return bool(scanned < 0.5 * sample.shape[1])
+    return bool(scanned < 0.5 * sample.n_rows)

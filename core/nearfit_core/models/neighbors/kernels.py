@@ -1,8 +1,8 @@
 """The two searches, and the shortlist that they share.
 
-A shortlist is a run of `squares` and `sites`. A search appends every site within its bound, and
-whenever the list has grown by enough, finds the k-th distance, lowers the bound and drops what is
-beyond it. Selection takes linear time, so a large k or a great many ties cost no more per site.
+A shortlist is a run of `squares` and `point_ids`. A search appends every point within its bound,
+and whenever the list has grown by enough, finds the k-th distance, lowers the bound and drops what
+is beyond it. Selection takes linear time, so a large k or many ties cost no more per point.
 
 Both searches sum a distance column by column without fused operations, so they agree to the bit.
 Buffers end with `RUN` spare places, because `at_most` reads that many.
@@ -14,22 +14,24 @@ import numpy as np
 from numba import int64, uint64
 
 from nearfit_core.base.arrays import AnyArray, FloatArray, IntArray
-from nearfit_core.base.compiled import inlined, kernel, reads
+from nearfit_core.base.compiled import inlined, kernel, reads, writes
+from nearfit_core.models.neighbors.columns import cell
+from nearfit_core.models.neighbors.engine import ENTRY_WORK
 from nearfit_core.models.neighbors.masks import RUN, at_most, count_bits, first_bits, lowest_bit
 from nearfit_core.models.neighbors.simd import (
     BLOCK_QUERIES,
-    BLOCK_SITES,
-    LANES,
+    BLOCK_WIDTH,
+    TILE_POINTS,
     measure_block,
-    multiply_block,
+    score_block,
 )
 
-# Offsets [m + 1] into sites and squared distances, the k-th of those [m], and the work counted.
-Lists = tuple[IntArray, IntArray, FloatArray, FloatArray, int]
+# The fields of `Found`.
+Lists = tuple[IntArray, IntArray, FloatArray, FloatArray, int, bool]
 
 _FLOATS, _INTEGERS, _MATRIX = reads(numba.float64), reads(int64), reads(numba.float64, 2)
-# Queries [m, p], scales, caps, counts, k, 1 + the tie slack, and the entries after which to stop.
-_SEARCH = (_MATRIX, _FLOATS, _FLOATS, _INTEGERS, int64, numba.float64, int64)
+# Queries [m, p], scales, caps, counts, k, 1 + the tie slack, the budget and the patience.
+_SEARCH = (_MATRIX, _FLOATS, _FLOATS, _INTEGERS, int64, numba.float64, int64, int64)
 
 
 @inlined
@@ -55,20 +57,20 @@ def _kth_of_few(squares: FloatArray, start: int, size: int, k: int) -> float:
 @inlined
 def _kth(
     squares: FloatArray,
-    sites: IntArray,
+    point_ids: IntArray,
     start: int,
     end: int,
     counts: IntArray,
     k: int,
     spare: FloatArray,
 ) -> float:
-    """Quickselect in which a site counts once for each of its rows; infinite if under k do."""
+    """Quickselect in which a point counts once for each of its rows; infinite if under k do."""
     size = random = uint64(end - start)
     if size <= RUN and not len(counts):
         return _kth_of_few(squares, start, end - start, k)
     for i in range(size):
         spare[0, i] = squares[uint64(start) + i]
-        spare[1, i] = counts[sites[uint64(start) + i]] if len(counts) else 1
+        spare[1, i] = counts[point_ids[uint64(start) + i]] if len(counts) else 1
     while size:
         if size <= RUN and not len(counts):
             return _kth_of_few(spare[0], 0, int64(size), k)
@@ -91,12 +93,14 @@ def _kth(
 
 
 @inlined
-def _keep_within(squares: FloatArray, sites: IntArray, start: int, end: int, bound: float) -> int:
+def _keep_within(
+    squares: FloatArray, point_ids: IntArray, start: int, end: int, bound: float
+) -> int:
     """Keeps the order, so that a query's sums do not depend on its batch. Returns the new end."""
     kept = uint64(start)
     for i in range(uint64(start), uint64(end)):
         square = squares[i]
-        squares[kept], sites[kept] = square, sites[i]
+        squares[kept], point_ids[kept] = square, point_ids[i]
         kept += uint64(square <= bound)
     new_end: int = int64(kept)
     return new_end
@@ -113,6 +117,7 @@ def walk_tree(
     k: int,
     stretch: float,
     budget: int,
+    patience: int,
     points: FloatArray,
     order: IntArray,
     leaves: IntArray,
@@ -122,9 +127,9 @@ def walk_tree(
     """Depth first, four levels at a step. Rounding is monotonic, so no box is beyond its points."""
     n_leaves, room = len(leaves), len(order) + RUN
     offsets, kths = np.zeros(len(queries) + 1, np.int64), np.empty(len(queries))
-    sites, squares = np.empty(budget + room, np.int64), np.empty(budget + room)
+    point_ids, squares = np.empty(budget + room, np.int64), np.empty(budget + room)
     spare, sums = np.empty((2, room)), np.empty(largest_leaf + 2 * RUN)
-    stack, stack_squares = np.empty(16 * LANES, np.int64), np.empty(16 * LANES)
+    stack, stack_squares = np.empty(16 * BLOCK_WIDTH, np.int64), np.empty(16 * BLOCK_WIDTH)
     query = np.empty(len(scales))
     # The made-up node 0 leads to the level from which whole steps reach the leaves.
     top = 1 << (int64(lowest_bit(uint64(n_leaves))) % 4)
@@ -142,109 +147,150 @@ def walk_tree(
                 continue
             if node < n_leaves:
                 measure_block(boxes, node, query, scales, caps, sums, 0)
-                nearest, count = (0, LANES) if node else (top, top)
+                nearest, count = (0, BLOCK_WIDTH) if node else (top, top)
                 least = sums[uint64(nearest)]
-                for lane in range(uint64(nearest), uint64(nearest + count)):
-                    nearest = int64(lane) if sums[lane] < least else nearest
-                    least = min(least, sums[lane])
+                for child in range(uint64(nearest), uint64(nearest + count)):
+                    nearest = int64(child) if sums[child] < least else nearest
+                    least = min(least, sums[child])
                 # Off the stack come the nearest, its sibling, its cousins, and so on.
                 for kinship in range(count - 1, -1, -1):
                     near = sums[uint64(nearest ^ kinship)]
-                    stack[depth], stack_squares[depth] = LANES * node + (nearest ^ kinship), near
+                    stack[depth], stack_squares[depth] = (
+                        BLOCK_WIDTH * node + (nearest ^ kinship),
+                        near,
+                    )
                     depth += uint64(near <= bound)
                 continue
+            if work + ENTRY_WORK * end > patience:
+                return (
+                    offsets[: done + 1],
+                    point_ids[:start],
+                    squares[:start],
+                    kths[:done],
+                    work,
+                    True,
+                )
             first, last = leaves[uint64(node - n_leaves), 0], leaves[uint64(node - n_leaves), 1]
-            origin = first - first % LANES
-            for place in range(origin, last, LANES):
-                measure_block(points, place // LANES, query, scales, caps, sums, place - origin)
+            origin = first - first % BLOCK_WIDTH
+            for place in range(origin, last, BLOCK_WIDTH):
+                measure_block(
+                    points, place // BLOCK_WIDTH, query, scales, caps, sums, place - origin
+                )
             work += last - first
             for run in range(first, last, RUN):
                 within = at_most(sums, run - origin, bound) & first_bits(last - run)
                 while within:
                     i = uint64(run) + lowest_bit(within)
-                    squares[uint64(end)], sites[uint64(end)] = sums[i - uint64(origin)], order[i]
+                    squares[uint64(end)], point_ids[uint64(end)] = (
+                        sums[i - uint64(origin)],
+                        order[i],
+                    )
                     end, within = end + 1, within & (within - uint64(1))
             if end >= due:
-                kth = _kth(squares, sites, start, end, counts, k, spare)
+                kth = _kth(squares, point_ids, start, end, counts, k, spare)
                 bound = kth * stretch
-                settled = end = _keep_within(squares, sites, start, end, bound)
+                settled = end = _keep_within(squares, point_ids, start, end, bound)
                 due = end + (end - start) // 2 + 1
         if end > settled:
-            kth = _kth(squares, sites, start, end, counts, k, spare)
-            end = _keep_within(squares, sites, start, end, kth * stretch)
+            kth = _kth(squares, point_ids, start, end, counts, k, spare)
+            end = _keep_within(squares, point_ids, start, end, kth * stretch)
         kths[done], offsets[done + 1] = kth, end
         done += 1
-    return offsets[: done + 1], sites[:end], squares[:end], kths[:done], work
+    return offsets[: done + 1], point_ids[:end], squares[:end], kths[:done], work, False
+
+
+@inlined
+def _rough_bound(kth: float, widening: float, blur: float, error: float) -> float:
+    """The greatest rough value of a point that may be as near as the k-th. See `screen.py`."""
+    return float(widening * (np.sqrt(max(kth, 0.0) + error) + blur) ** 2 + error)
 
 
 @kernel(
-    *(reads(numba.float32, 2), reads(numba.int32, 2), _FLOATS, _FLOATS),
-    *(reads(numba.float32, 3), reads(numba.int32, 3), numba.float32, int64, _INTEGERS),
-    *(int64, numba.float64, int64),
+    *(reads(numba.int32, 2), reads(numba.float32), reads(numba.int32, 2), *[_FLOATS] * 3),
+    *(reads(numba.int32, 3), reads(numba.float32, 3), reads(numba.int32, 3), numba.float32),
+    *(int64, _INTEGERS, int64, numba.float64, int64),
 )
 def sift_tiles(
     queries: AnyArray,
+    factors: AnyArray,
     query_codes: AnyArray,
     norms: FloatArray,
-    margins: FloatArray,
-    tiles: AnyArray,
+    blurs: FloatArray,
+    errors: FloatArray,
+    pairs: AnyArray,
+    terms: AnyArray,
     tile_codes: AnyArray,
     mismatch: float,
-    n_sites: int,
+    n_points: int,
     counts: IntArray,
     k: int,
-    stretch: float,
+    widening: float,
     capacity: int,
 ) -> tuple[IntArray, IntArray, FloatArray]:
-    """Shortlist by rough distances, within kth · stretch + margin.
+    """Shortlist by rough distances.
 
-    `queries` is padded to whole blocks. Returns the sites [m, capacity], how many each query has
-    (-1 if too many), and its bound.
+    `queries` and `factors` are padded to whole blocks. Returns the points [m, capacity], how many
+    each query has (-1 if too many), and its bound.
     """
     m = len(norms)
-    sites, squares = np.empty(m * capacity, np.int64), np.empty(m * capacity + RUN)
-    sizes, due, bounds = np.zeros(m, np.int64), np.full(m, k), np.full(m, np.inf)
-    limits, spare = np.full(m, np.inf, np.float32), np.empty((2, capacity + RUN))
-    scores = np.empty(BLOCK_QUERIES * BLOCK_SITES, np.float32)
-    for tile in range(len(tiles)):
-        listed = first_bits(n_sites - tile * BLOCK_SITES)
+    point_ids, squares = np.empty((m, capacity), np.int64), np.empty((m, capacity))
+    sizes, due, bounds = np.empty(m, np.int64), np.empty(m, np.int64), np.empty(m)
+    limits, spare = np.empty(len(factors), np.float32), np.empty((2, capacity))
+    scores = np.empty(BLOCK_QUERIES * TILE_POINTS, np.float32)
+    for b in range(len(limits)):
+        limits[b] = np.inf if b < m else -np.inf
+    for b in range(m):
+        sizes[b], due[b], bounds[b] = 0, k, np.inf
+    for tile in range(len(pairs)):
+        listed, is_last = first_bits(n_points - tile * TILE_POINTS), tile == len(pairs) - 1
         for first in range(0, m, BLOCK_QUERIES):
-            multiply_block(queries, first, tiles, tile, scores)
-            for a in range(uint64(first), uint64(min(first + BLOCK_QUERIES, m))):
-                row = (a - uint64(first)) * uint64(BLOCK_SITES)
+            # Mismatches only add to a score, so they can wait until the numbers have passed.
+            hits = score_block(queries, factors, limits, first, pairs, terms, tile, scores)
+            hits = first_bits(min(BLOCK_QUERIES, m - first)) if is_last else hits
+            while hits:
+                a, row = uint64(first) + lowest_bit(hits), lowest_bit(hits) * uint64(TILE_POINTS)
+                hits &= hits - uint64(1)
                 for j in range(uint64(query_codes.shape[1])):
                     code = query_codes[a, j]
-                    for i in range(uint64(BLOCK_SITES)):
+                    for i in range(uint64(TILE_POINTS)):
                         scores[row + i] += mismatch * np.float32(tile_codes[tile, j, i] != code)
-                within = at_most(scores, int64(row), limits[a]) & listed
-                if not within:
-                    continue
-                start = int64(a) * capacity
-                end = start + sizes[a]
+                within, end = at_most(scores, int64(row), limits[a]) & listed, sizes[a]
                 while within:
                     i = lowest_bit(within)
-                    squares[end] = scores[row + i] + norms[a]
-                    sites[end] = tile * BLOCK_SITES + int64(i)
+                    squares[a, uint64(end)] = scores[row + i] + norms[a]
+                    point_ids[a, uint64(end)] = tile * TILE_POINTS + int64(i)
                     end, within = end + 1, within & (within - uint64(1))
-                if end - start >= due[a]:
-                    kth = _kth(squares, sites, start, end, counts, k, spare)
-                    bounds[a] = max(kth, 0.0) * stretch + margins[a]
-                    end = _keep_within(squares, sites, start, end, bounds[a])
-                    due[a], limits[a] = (end - start) * 3 // 2, bounds[a] - norms[a]
-                sizes[a] = end - start
-                if max(sizes[a], due[a]) + RUN > capacity:
+                if end >= (1 if is_last else due[a]):
+                    kth = _kth(squares[a], point_ids[a], 0, end, counts, k, spare)
+                    bounds[a] = _rough_bound(kth, widening, blurs[a], errors[a])
+                    end = _keep_within(squares[a], point_ids[a], 0, end, bounds[a])
+                    due[a], limits[a] = end * 3 // 2, bounds[a] - norms[a]
+                sizes[a] = end
+                if max(end, due[a]) + 2 * RUN > capacity:
                     sizes[a], limits[a] = -1, -np.inf
-    for b in range(m):
-        if sizes[b] > 0:
-            start, end = b * capacity, b * capacity + sizes[b]
-            kth = _kth(squares, sites, start, end, counts, k, spare)
-            bounds[b] = max(kth, 0.0) * stretch + margins[b]
-            sizes[b] = _keep_within(squares, sites, start, end, bounds[b]) - start
-    return sites.reshape(m, capacity), sizes, bounds
+    return point_ids, sizes, bounds
 
 
-@kernel(*_SEARCH, _MATRIX, reads(int64, 2), _INTEGERS)
-def measure_survivors(
+@kernel(_INTEGERS, _INTEGERS, _FLOATS, _FLOATS, _INTEGERS, _INTEGERS, writes(numba.float64))
+def measure_pairs(
+    point_columns: IntArray,
+    query_columns: IntArray,
+    scales: FloatArray,
+    caps: FloatArray,
+    point_ids: IntArray,
+    query_ids: IntArray,
+    squares: FloatArray,
+) -> None:
+    """Add each pair's distance to `squares`, a column at a time, so that it is fetched once."""
+    for j in range(len(scales)):
+        scale, cap, points, queries = scales[j], caps[j], point_columns[j], query_columns[j]
+        for i in range(len(squares)):
+            gap = cell(points, point_ids[i]) - cell(queries, query_ids[i])
+            squares[i] += _term(gap, scale, cap)
+
+
+@kernel(*_SEARCH, _INTEGERS, int64, _INTEGERS, _FLOATS, _INTEGERS)
+def settle_survivors(
     queries: FloatArray,
     scales: FloatArray,
     caps: FloatArray,
@@ -252,37 +298,34 @@ def measure_survivors(
     k: int,
     stretch: float,
     budget: int,
-    points: FloatArray,
+    patience: int,
+    addresses: IntArray,
+    n_points: int,
     survivors: IntArray,
+    measured: FloatArray,
     sizes: IntArray,
 ) -> Lists:
-    """Exact distances to the sites that `sift_tiles` kept, or to all where the size is -1."""
-    n_sites = points.shape[1]
+    """Keep the nearest of each query's run of `survivors`, or of all where its size is -1."""
     offsets, kths = np.zeros(len(queries) + 1, np.int64), np.empty(len(queries))
-    sites, squares = np.empty(budget + n_sites, np.int64), np.empty(budget + n_sites + RUN)
-    spare = np.empty((2, n_sites + RUN))
-    # A column at a time for all the queries, so that it is fetched from memory once.
-    measured = np.zeros(survivors.shape)
-    for j in range(len(scales)):
-        scale, cap, column = scales[j], caps[j], points[j]
-        for a in range(len(queries)):
-            x = queries[a, j]
-            for place in range(sizes[a]):
-                measured[a, place] += _term(column[uint64(survivors[a, place])] - x, scale, cap)
-    done = end = work = 0
+    point_ids, squares = np.empty(budget + n_points, np.int64), np.empty(budget + n_points + RUN)
+    spare = np.empty((2, n_points + RUN))
+    done = end = work = n_read = 0
     while done < len(queries) and end <= budget:
         start, takes_all = end, sizes[done] < 0
-        first, size = uint64(start), uint64(n_sites if takes_all else sizes[done])
+        if work + n_points * takes_all + ENTRY_WORK * end > patience:
+            return offsets[: done + 1], point_ids[:end], squares[:end], kths[:done], work, True
+        first, size = uint64(start), uint64(n_points if takes_all else sizes[done])
         for i in range(size):
-            sites[first + i] = int64(i) if takes_all else survivors[done, i]
-            squares[first + i] = 0.0 if takes_all else measured[done, i]
+            point_ids[first + i] = int64(i) if takes_all else survivors[uint64(n_read) + i]
+            squares[first + i] = 0.0 if takes_all else measured[uint64(n_read) + i]
+        n_read += max(sizes[done], 0)
         for j in range(len(scales) if takes_all else 0):
-            x, scale, cap, column = queries[done, j], scales[j], caps[j], points[j]
+            x, scale, cap, column = queries[done, j], scales[j], caps[j], addresses[j]
             for i in range(size):
-                squares[first + i] += _term(column[i] - x, scale, cap)
-        kths[done] = _kth(squares, sites, start, start + int64(size), counts, k, spare)
-        end = _keep_within(squares, sites, start, start + int64(size), kths[done] * stretch)
-        work += n_sites if takes_all else 0
+                squares[first + i] += _term(cell(column, i) - x, scale, cap)
+        kths[done] = _kth(squares, point_ids, start, start + int64(size), counts, k, spare)
+        end = _keep_within(squares, point_ids, start, start + int64(size), kths[done] * stretch)
+        work += n_points if takes_all else 0
         done += 1
         offsets[done] = end
-    return offsets[: done + 1], sites[:end], squares[:end], kths[:done], work
+    return offsets[: done + 1], point_ids[:end], squares[:end], kths[:done], work, False

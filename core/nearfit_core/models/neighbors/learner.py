@@ -10,6 +10,7 @@ from nearfit_core.base.limits import Cost
 from nearfit_core.design.scales import unequal_scales
 from nearfit_core.design.training import Training
 from nearfit_core.modeling.estimator import EstimatorFit
+from nearfit_core.models.neighbors.columns import Columns
 from nearfit_core.models.neighbors.curve import Curve, cost_beyond_search, curve_cost
 from nearfit_core.models.neighbors.estimator import KnnEstimator
 from nearfit_core.models.neighbors.index import guess_query_seconds
@@ -42,8 +43,9 @@ class Knn:
         signature, k = training.signature, self.largest_k(training)
         metric = Metric.of(signature.features, self.standardize)
         with progress.stage(0, 0.2 if self.k == "auto" else 1):
-            rows = Rows.of(training.whole("kNN"), metric.columns)
-            training_index = TrainingIndex.of(signature, rows, self.weighting, metric)
+            sample = training.whole("kNN")
+            points, rows = Columns.of([sample.features[j] for j in metric.columns]), Rows.of(sample)
+            training_index = TrainingIndex.of(signature, points, rows, self.weighting, metric)
         if self.k == "auto":
             # Only the index knows how many rows are tied, which `cost` had to guess.
             seconds = curve_cost(training_index, k).seconds

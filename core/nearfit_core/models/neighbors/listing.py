@@ -37,7 +37,7 @@ class Listing:
     ) -> Self:
         most, m = k + MOST_EXTRA_TIES, len(block)
         # One more than can be listed shows whether any is left off.
-        rows, entries = training_index.sites.first_members(found.sites, most + 1)
+        rows, entries = training_index.unique.first_members(found.point_ids, most + 1)
         queries = unroll(np.diff(found.offsets))[0][entries]
         lengths = np.bincount(queries, minlength=m)
         # Squares that differ by rounding can have one root, and the root is what a reader sees.
@@ -65,7 +65,8 @@ def gather(
     queries, rows, squares = whole.queries[order], whole.rows[order], whole.squares[order]
     distances = np.sqrt(np.where(squares < FAR, squares, 0)) / metric.unit
     if (is_far := squares >= FAR).any():
-        far = metric.far_distances(x[:, metric.columns], training_index.rows.points[:, 0])
+        first_point = training_index.points.take(np.arange(1))[:, 0]
+        far = metric.far_distances(x[:, metric.columns], first_point)
         distances[is_far] = far[queries[is_far]]
     neighbors = Neighbors(
         offsets=np.searchsorted(queries, np.arange(len(x) + 1)),

@@ -1,4 +1,4 @@
-"""The training rows, which are all that a kNN model stores."""
+"""What a model keeps of its training rows beside their features, to vote and to list them."""
 
 from dataclasses import dataclass
 from itertools import accumulate
@@ -7,18 +7,14 @@ from typing import Self
 import numpy as np
 
 from nearfit_core.base.arrays import AnyArray, FloatArray, IntArray
-from nearfit_core.base.parallel import map_in_order, spans
 from nearfit_core.design.frame import Column, label_text
 from nearfit_core.design.training import Sample
-
-CELLS_PER_COPY = 1 << 20
 
 
 @dataclass(frozen=True)
 class Rows:
     """Each field is a stored array."""
 
-    points: FloatArray  # [p, n]: the coded features that are not constant.
     targets: FloatArray  # [n, K], or [n, 1] of class indices.
     numbers: IntArray  # Where each row is in the dataset.
     # A row's id is the UTF-8 from `id_offsets[code]` to the next offset; a code of -1 has none.
@@ -27,16 +23,9 @@ class Rows:
     id_text: AnyArray | None = None
 
     @classmethod
-    def of(cls, sample: Sample, columns: IntArray) -> Self:
-        points = np.empty((len(columns), sample.n_rows))
-
-        def copy(span: slice) -> None:
-            for j in range(span.start, span.stop):
-                points[j] = sample.features[columns[j]]
-
-        map_in_order(copy, spans(len(columns), CELLS_PER_COPY // sample.n_rows))
+    def of(cls, sample: Sample) -> Self:
         ids = () if sample.ids is None else _pack_ids(sample.ids)
-        return cls(points, np.column_stack(sample.targets), sample.rows, *ids)
+        return cls(np.column_stack(sample.targets), sample.rows, *ids)
 
     def __len__(self) -> int:
         return len(self.numbers)

@@ -1,4 +1,4 @@
-"""The training rows made ready to vote: collapsed into sites, and indexed."""
+"""The training rows made ready to vote: collapsed into points, and indexed."""
 
 import zlib
 from dataclasses import dataclass
@@ -8,11 +8,12 @@ import numpy as np
 
 from nearfit_core.base.arrays import FloatArray, IntArray
 from nearfit_core.design.signature import Signature
+from nearfit_core.models.neighbors.columns import Columns
 from nearfit_core.models.neighbors.engine import Found
 from nearfit_core.models.neighbors.index import Index
 from nearfit_core.models.neighbors.metric import TIE_SLACK, Metric
 from nearfit_core.models.neighbors.rows import Rows
-from nearfit_core.models.neighbors.unique_points import NO_INDICES, Sites, hash_rows
+from nearfit_core.models.neighbors.unique_points import NO_INDICES, UniquePoints, hash_rows
 from nearfit_core.models.neighbors.votes import vote
 
 Weighting = Literal["uniform", "distance"]
@@ -29,25 +30,33 @@ NOTHING = np.empty((0, 0))
 @dataclass(frozen=True)
 class TrainingIndex:
     signature: Signature
+    points: Columns  # The coded features that are not constant, maybe shared with the dataset.
     rows: Rows
     weighting: Weighting
-    sites: Sites
+    unique: UniquePoints
     index: Index
 
     @classmethod
-    def of(cls, signature: Signature, rows: Rows, weighting: Weighting, metric: Metric) -> Self:
-        sites = Sites.of(rows.points, rows.targets, signature.classes is not None)
+    def of(
+        cls, signature: Signature, points: Columns, rows: Rows, weighting: Weighting, metric: Metric
+    ) -> Self:
+        unique = UniquePoints.of(points, rows.targets, signature.classes is not None)
         return cls(
-            signature, rows, weighting, sites, Index.build(sites, metric, min(PROBED_K, len(rows)))
+            signature,
+            points,
+            rows,
+            weighting,
+            unique,
+            Index.build(unique, metric, min(PROBED_K, len(rows))),
         )
 
     def ballot(self, found: Found, own: IntArray | None = None) -> Ballot:
         """The first arguments of the kernels in `votes`. `own` are the queries' training rows."""
-        sites = self.sites
+        unique = self.unique
         return (
-            *(found.offsets, found.sites, found.squares, sites.counts, sites.targets),
+            *(found.offsets, found.point_ids, found.squares, unique.counts, unique.targets),
             *(self.signature.classes is not None, self.weighting == "distance", TIE_SLACK),
-            NO_INDICES if own is None else sites.holding(own),
+            NO_INDICES if own is None else unique.holding(own),
             NOTHING if own is None else self.rows.targets[own],
         )
 
@@ -65,13 +74,13 @@ class TrainingIndex:
         chosen = np.arange(n)
         if n > MOST_ROWS_SCORED:
             names = [self.signature.feature_names[j] for j in columns]
-            hashes = hash_rows(rows.points, _salts(names))
+            hashes = hash_rows(self.points, _salts(names))
             target_names = [target.name for target in self.signature.targets]
-            hashes += hash_rows(np.ascontiguousarray(rows.targets.T), _salts(target_names))
+            hashes += hash_rows(Columns.of_matrix(rows.targets.T), _salts(target_names))
             steps = (2 * np.arange(MOST_ROWS_SCORED) + 1) * n // (2 * MOST_ROWS_SCORED)
             chosen = np.sort(np.argsort(hashes)[steps])
         x = np.zeros((len(chosen), len(self.signature.features)))
-        x[:, columns] = rows.points.take(chosen, axis=1).T
+        x[:, columns] = self.points.take(chosen).T
         return chosen, x
 
     def sorted_residuals(self, k: int) -> FloatArray:
@@ -90,8 +99,9 @@ class TrainingIndex:
         return np.sort(self.rows.targets[chosen] - values, axis=0)
 
     def size_bytes(self) -> int:
-        held = sum(array.nbytes for array in self.rows.arrays().values())
-        return held + self.sites.size_bytes() + self.index.engine.size_bytes()
+        """The points count though they are shared, because they outlive their dataset."""
+        held = self.points.nbytes + sum(array.nbytes for array in self.rows.arrays().values())
+        return held + self.unique.size_bytes() + self.index.engine.size_bytes()
 
 
 def _salts(names: list[str]) -> IntArray:

@@ -15,10 +15,11 @@ from numba import uint64
 from nearfit_core.base.arrays import AnyArray, FloatArray, IntArray
 from nearfit_core.base.compiled import inlined, kernel, reads, writes
 from nearfit_core.base.parallel import N_THREADS, map_in_order
+from nearfit_core.models.neighbors.columns import Columns
 from nearfit_core.models.neighbors.engine import Found
 from nearfit_core.models.neighbors.kernels import walk_tree
 from nearfit_core.models.neighbors.metric import TIE_SLACK, Metric
-from nearfit_core.models.neighbors.simd import LANES, aligned_zeros
+from nearfit_core.models.neighbors.simd import BLOCK_WIDTH, aligned_zeros
 
 MOST_SAMPLED = 127
 CELLS_WORTH_THREADS = 50_000
@@ -138,10 +139,10 @@ def _find_leaves(x: FloatArray, columns: IntArray, splits: FloatArray) -> AnyArr
 
 
 def _in_blocks(array: FloatArray) -> FloatArray:
-    """[..., n] as [blocks, ..., LANES], padded with zeros."""
+    """[..., n] as [blocks, ..., BLOCK_WIDTH], padded with zeros."""
     *others, n = array.shape
-    blocks, whole = aligned_zeros((n // LANES + 1, *others, LANES)), n - n % LANES
-    blocks[:-1] = np.moveaxis(array[..., :whole].reshape(*others, -1, LANES), -2, 0)
+    blocks, whole = aligned_zeros((n // BLOCK_WIDTH + 1, *others, BLOCK_WIDTH)), n - n % BLOCK_WIDTH
+    blocks[:-1] = np.moveaxis(array[..., :whole].reshape(*others, -1, BLOCK_WIDTH), -2, 0)
     blocks[-1, ..., : n - whole] = array[..., whole:]
     return blocks
 
@@ -150,30 +151,29 @@ class Tree:
     most_queries = 4096
 
     def __init__(
-        self, points: FloatArray, counts: IntArray, metric: Metric, leaf_size: int | None = None
+        self, points: Columns, counts: IntArray, metric: Metric, leaf_size: int | None = None
     ) -> None:
-        p, n = points.shape
+        p, n = len(points), points.n_rows
         leaf_size = leaf_size or (64 if p <= 3 else 128 if p <= 6 else 256)
         n_leaves = 1 << ((n - 1) // leaf_size).bit_length()
         self._counts, self._metric = counts, metric
         self._order = np.arange(n)
         self._splits = np.zeros((n_leaves, 2))  # The column and the median.
-        columns, ranges, boxes = self._build(points, n_leaves)
+        columns, ranges, boxes = self._build(np.array(points.arrays), n_leaves)
         self._points, self._boxes = _in_blocks(columns), _in_blocks(boxes.transpose(2, 1, 0))
         self._leaves = ranges[n_leaves:].copy()
         self._largest_leaf = int(np.diff(self._leaves).max())
 
-    def _build(self, points: FloatArray, n_leaves: int) -> tuple[FloatArray, IntArray, FloatArray]:
+    def _build(self, columns: FloatArray, n_leaves: int) -> tuple[FloatArray, IntArray, FloatArray]:
         """The reordered points, and each node's range and box (its least, then greatest values)."""
-        p, n = points.shape
-        columns, ranges = points.copy(), np.zeros((2 * n_leaves, 2), np.int64)
+        (p, n), ranges = columns.shape, np.zeros((2 * n_leaves, 2), np.int64)
         boxes, ranges[1, 1] = np.zeros((2 * n_leaves, 2, p)), n
         tree = (columns, self._order, ranges, boxes, self._splits)
         spare = (np.empty(n, np.uint32), np.empty(n))
         grow = partial(_grow, *tree, self._metric.scales, self._metric.caps, *spare)
         # Level by level, until there are enough subtrees to share out.
         level = 1
-        while points.size > CELLS_WORTH_THREADS and level < min(4 * N_THREADS, n_leaves):
+        while columns.size > CELLS_WORTH_THREADS and level < min(4 * N_THREADS, n_leaves):
             map_in_order(partial(grow, 2 * level), range(level, 2 * level))
             level *= 2
         map_in_order(partial(grow, 2 * n_leaves), range(level, 2 * level))
@@ -185,11 +185,11 @@ class Tree:
             level //= 2
         return columns, ranges, boxes
 
-    def search(self, queries: FloatArray, k: int, budget: int) -> Found:
+    def search(self, queries: FloatArray, k: int, budget: int, patience: int) -> Found:
         metric = self._metric
         search = (queries, metric.scales, metric.caps, self._counts, k, 1 + TIE_SLACK, budget)
         tree = (self._points, self._order, self._leaves, self._boxes, self._largest_leaf)
-        return Found(*walk_tree(*search, *tree))
+        return Found(*walk_tree(*search, patience, *tree))
 
     def arrange(self, x: FloatArray) -> IntArray:
         """By leaf, so that a query finds the points of the last one still in the cache."""

@@ -6,11 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nearfit_core.design.signature import Feature
-from nearfit_core.models.neighbors.index import Index
+from nearfit_core.models.neighbors.columns import Columns
+from nearfit_core.models.neighbors.index import ENDLESS, Index
 from nearfit_core.models.neighbors.metric import FAR, Metric
 from nearfit_core.models.neighbors.screen import Screen
 from nearfit_core.models.neighbors.tree import Tree
-from nearfit_core.models.neighbors.unique_points import NO_INDICES, Sites
+from nearfit_core.models.neighbors.unique_points import NO_INDICES, UniquePoints
 from tests.core.models.neighbors import oracle
 
 
@@ -64,13 +65,13 @@ def metric_of(x, categories=()):
 
 
 def search(engine, metric, x, queries, k, budget=1 << 16):
-    """For each query, {site: squared distance}."""
+    """For each query, {point: squared distance}."""
     lists = {}
 
     def use(block, found):
         for i, query in enumerate(block):
             span = slice(found.offsets[i], found.offsets[i + 1])
-            lists[query] = dict(zip(found.sites[span], found.squares[span], strict=True))
+            lists[query] = dict(zip(found.point_ids[span], found.squares[span], strict=True))
 
     Index(engine, metric, len(x), k, 1, 1).search(queries, k, use, budget)
     return [lists[i] for i in range(len(queries))]
@@ -89,7 +90,7 @@ def test_both_engines_equal_the_oracle(shape, seed):
         rows[:, j] = rng.integers(rng.choice([3, 1000]), size=n + 5)
     x, queries = rows[5:], rows[:8]
     metric = metric_of(x, categories)
-    points = np.ascontiguousarray(x.T[metric.columns])
+    points = Columns.of_matrix(x.T[metric.columns])
     budget = int(rng.choice([10, 1 << 16]))
 
     by_tree, by_screen = (
@@ -103,29 +104,29 @@ def test_both_engines_equal_the_oracle(shape, seed):
         expected = np.flatnonzero(oracle.places(squares, k))
         assert sorted(found) == expected.tolist()
         if max(found.values()) < FAR:
-            measured = [found[site] / metric.unit / metric.unit for site in expected]
+            measured = [found[point] / metric.unit / metric.unit for point in expected]
             np.testing.assert_allclose(measured, squares[expected], rtol=1e-13)
 
 
 @pytest.mark.parametrize("engine", [Tree, Screen])
 @pytest.mark.parametrize("k", [1, 15, 700, 4000])
-def test_a_site_counts_once_for_each_of_its_rows(engine, k):
+def test_a_point_counts_once_for_each_of_its_rows(engine, k):
     rng = np.random.default_rng(k)
     x = rng.normal(size=(600, 4))[rng.geometric(0.005, 4000) % 600]
     queries, metric = rng.normal(size=(10, 4)), metric_of(x)
-    sites = Sites.of(x.T.copy(), np.zeros((4000, 1)), has_classes=False)
-    assert sites.points.shape[1] == len(np.unique(x, axis=0))
+    unique = UniquePoints.of(Columns.of_matrix(x.T), np.zeros((4000, 1)), has_classes=False)
+    assert len(unique) == len(np.unique(x, axis=0))
 
-    lists = search(engine(sites.points, sites.counts, metric), metric, x, queries, k)
+    lists = search(engine(unique.columns, unique.counts, metric), metric, x, queries, k)
 
     for query, found in zip(queries, lists, strict=True):
         rows = np.flatnonzero(oracle.places(oracle.squared_distances(x, query), k))
-        assert set(found) == set(sites.holding(rows))
+        assert set(found) == set(unique.holding(rows))
 
 
 def index_of(x):
-    sites = Sites.of(x.T.copy(), np.zeros((len(x), 1)), has_classes=False)
-    return Index.build(sites, metric_of(x), 15)
+    unique = UniquePoints.of(Columns.of_matrix(x.T), np.zeros((len(x), 1)), has_classes=False)
+    return Index.build(unique, metric_of(x), 15)
 
 
 def test_the_engine_follows_the_intrinsic_dimension():
@@ -139,5 +140,7 @@ def test_the_engine_follows_the_intrinsic_dimension():
 def test_an_outlier_leaves_the_screen_as_sharp(outlier):
     x = np.random.default_rng(0).normal(size=(5000, 32)) + 1e6
     x[0] = outlier
-    found = Screen(x.T.copy(), NO_INDICES, metric_of(x)).search(x[1:50], 15, 1 << 16)
+    found = Screen(Columns.of_matrix(x.T), NO_INDICES, metric_of(x)).search(
+        x[1:50], 15, 1 << 16, ENDLESS
+    )
     assert found.n_scanned == 0

@@ -50,10 +50,10 @@ def test_cancelled_residuals_are_computed_by_the_next_caller():
         raise Cancelled("cancelled", "Nobody is waiting.")
 
     model = fit_on(frame_of(a=range(100), y=range(100)), Knn(2)).model
-    question, x = PredictOptions(RequestedOutputs(interval=0.9)), np.array([[50.5]])
+    options, x = PredictOptions(RequestedOutputs(interval=0.9)), np.array([[50.5]])
     with progress.watched_by(cancel), pytest.raises(Cancelled):
-        model.predict_coded(x, question)
-    assert model.predict_cost(1, question).seconds > model.predict_cost(1, PLAIN).seconds
+        model.predict_coded(x, options)
+    assert model.predict_cost(1, options).seconds > model.predict_cost(1, PLAIN).seconds
 
-    assert model.predict_coded(x, question).estimate.extras["lower"] == [[50.5]]
-    assert model.predict_cost(1, question) == model.predict_cost(1, PLAIN)
+    assert model.predict_coded(x, options).estimate.extras["lower"] == [[50.5]]
+    assert model.predict_cost(1, options) == model.predict_cost(1, PLAIN)
