@@ -28,7 +28,7 @@ class KnnEstimator:
 
     def __init__(self, training_index: TrainingIndex, k: int, standardize: bool) -> None:
         self.k = k
-        self._training_index, self._standardize = training_index, standardize
+        self.training_index, self._standardize = training_index, standardize
         self._n_outputs = training_index.signature.n_outputs
         self._breaks_ties = len(training_index.signature.classes or ()) > 2
         self._residuals: FloatArray | None = None
@@ -36,7 +36,7 @@ class KnnEstimator:
         self._one_row_cost = self._search_cost(1)
 
     def predict(self, x: FloatArray, requested: RequestedOutputs) -> RawPrediction:
-        training_index, k = self._training_index, self.k
+        training_index, k = self.training_index, self.k
         values = np.zeros((len(x), self._n_outputs))
         class_distances = np.full(values.shape, np.inf) if self._breaks_ties else NOTHING
         estimate = RawPrediction(values, tie_break=class_distances if self._breaks_ties else None)
@@ -70,41 +70,41 @@ class KnnEstimator:
     def predict_cost(self, n_rows: int, requested: RequestedOutputs) -> Cost:
         cost = self._one_row_cost if n_rows == 1 else self._search_cost(n_rows)
         if requested.neighbors:
-            n_sorted = self._training_index.index.entries(self.k) * self._rows_listed_per_point()
+            n_sorted = self.training_index.index.entries(self.k) * self._rows_listed_per_point()
             n_listed = n_rows * min(n_sorted, self.k + MOST_EXTRA_TIES)
             listing = Cost(1e-4 + n_rows * n_sorted * 2e-7, int(n_listed * 128))
             cost = _total(cost, listing)
         if requested.interval is not None and self._residuals is None:
-            cost = _total(cost, scoring_cost(self._training_index, self.k, self._n_outputs))
+            cost = _total(cost, scoring_cost(self.training_index, self.k, self._n_outputs))
         return cost
 
     def k_curve(self, max_k: int) -> dict[str, Any]:
         """The errors of each k up to `max_k`, or to one less than the rows."""
         if max_k < 1:
             raise InvalidInput("bad_k", f"max_k is {max_k}. Make it 1 or more.")
-        return Curve.of(self._training_index, max_k).to_reply()
+        return Curve.of(self.training_index, max_k).to_reply()
 
     def k_curve_cost(self, max_k: int) -> Cost:
-        max_k = min(max_k, len(self._training_index.rows))
+        max_k = min(max_k, len(self.training_index.rows))
         reply = Cost(1e-6 * max_k, 500 * max_k)
-        return _total(curve_cost(self._training_index, max_k), reply)
+        return _total(curve_cost(self.training_index, max_k), reply)
 
     def neighbors_per_row(self) -> int:
         return self.k
 
     def size_bytes(self) -> int:
         """The residuals count from the start, so that the size never changes."""
-        n_residuals = 0 if self._training_index.signature.classes else self._training_index.n_scored
-        return self._training_index.size_bytes() + 8 * n_residuals * self._n_outputs
+        n_residuals = 0 if self.training_index.signature.classes else self.training_index.n_scored
+        return self.training_index.size_bytes() + 8 * n_residuals * self._n_outputs
 
     def state(self) -> State:
         facts = {
             "k": self.k,
-            "weighting": self._training_index.weighting,
+            "weighting": self.training_index.weighting,
             "standardize": self._standardize,
         }
-        points = np.asarray(self._training_index.points.arrays)
-        return State({"points": points, **self._training_index.rows.arrays()}, facts)
+        points = np.asarray(self.training_index.points.arrays)
+        return State({"points": points, **self.training_index.rows.arrays()}, facts)
 
     @classmethod
     def restore(cls, signature: Signature, state: State) -> Self:
@@ -119,7 +119,7 @@ class KnnEstimator:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.restore, (self._training_index.signature, self.state())
+        return self.restore, (self.training_index.signature, self.state())
 
     def _sorted_residuals(self) -> FloatArray:
         """Computed by the first caller. If that one is cancelled, the next takes over."""
@@ -127,7 +127,7 @@ class KnnEstimator:
             if self._residuals_lock.acquire(timeout=0.1):
                 try:
                     if self._residuals is None:
-                        self._residuals = self._training_index.sorted_residuals(self.k)
+                        self._residuals = self.training_index.sorted_residuals(self.k)
                 finally:
                     self._residuals_lock.release()
             else:
@@ -135,12 +135,12 @@ class KnnEstimator:
         return self._residuals
 
     def _rows_listed_per_point(self) -> int:
-        rows_per_point = len(self._training_index.rows) // self._training_index.index.n_points
+        rows_per_point = len(self.training_index.rows) // self.training_index.index.n_points
         return min(rows_per_point, self.k + MOST_EXTRA_TIES)
 
     def _search_cost(self, n_rows: int) -> Cost:
-        index, n_values = self._training_index.index, n_rows * self._n_outputs
-        n_sums = n_rows * index.entries(self.k) * len(self._training_index.signature.targets)
+        index, n_values = self.training_index.index, n_rows * self._n_outputs
+        n_sums = n_rows * index.entries(self.k) * len(self.training_index.signature.targets)
         votes = Cost(1e-5 + (n_values + n_sums) * 3e-9, 24 * n_values)
         return _total(index.cost(n_rows, self.k), votes)
 

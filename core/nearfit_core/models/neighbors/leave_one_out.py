@@ -32,7 +32,7 @@ def held_out_values(
     learner, signature, sample = recipe.learner, training.signature, training.whole("kNN")
     assert isinstance(learner, Knn)
     k = learner.largest_k(replace(training, n_rows=max(1, sample.n_rows - 1)))
-    index = estimator._training_index
+    index = estimator.training_index
     seconds = index.index.cost(sample.n_rows, k + 1).seconds
     training.limits.check_work(seconds, "Leaving out each row", "Use a small holdout")
     votes = np.zeros((sample.n_rows, signature.n_outputs))

@@ -25,7 +25,7 @@ def predict(fitted, x=None, **columns):
 def test_the_layouts_take_the_paths_they_are_named_for():
     def training_index(layout):
         x, categories = draw(layout, np.random.default_rng(0))
-        return fit(x, x[:, 0], Knn(1), categories).model.estimator._training_index
+        return fit(x, x[:, 0], Knn(1), categories).model.estimator.training_index
 
     assert len(training_index("collapsed").unique.counts)
     assert isinstance(training_index("screened").index.engine, Screen)
