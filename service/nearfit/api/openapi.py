@@ -11,9 +11,15 @@ from nearfit.api.routing import Route
 DESCRIPTION = """
 Upload a table, fit a model to it, and predict.
 
-The examples build on each other: put the dataset `homes`, fit the model `price`, then predict.
+The examples build on each other, and work when run from the top. Run each of the three under
+`POST /v1/models`: later routes use the models that they make. The last section deletes.
 """
-TAGS = ("datasets", "models", "predictions", "comparisons", "jobs", "theory", "plots", "inference")
+# The sections of /docs, in the order in which their examples work.
+TAGS = (
+    *("datasets", "models", "predictions", "comparisons", "jobs", "theory", "plots", "inference"),
+    *("health", "deleting"),
+)
+_SHOWN_UNDER = {"draw_sample": "datasets", "delete_dataset": "deleting", "delete_model": "deleting"}
 
 _PROBLEM = {PROBLEM: {"schema": {"$ref": "#/components/schemas/Problem"}}}
 _INFERENCE_ERROR = {JSON: {"schema": {"$ref": "#/components/schemas/InferenceError"}}}
@@ -46,6 +52,8 @@ def openapi_document(app: FastAPI) -> dict[str, Any]:
 
 def _complete(operation: dict[str, Any], route: Route) -> None:
     content = _INFERENCE_ERROR if route.path.startswith("/v2") else _PROBLEM
+    if route.name in _SHOWN_UNDER:
+        operation["tags"] = [_SHOWN_UNDER[route.name]]
     operation["responses"].pop("422", None)
     operation["responses"]["4XX"] = {"description": "A fault in the request.", "content": content}
     operation["responses"]["5XX"] = {"description": "Busy, or out of room.", "content": content}

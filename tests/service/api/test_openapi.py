@@ -24,11 +24,6 @@ CHECKS = [
     openapi_checks.content_type_conformance,
     openapi_checks.response_schema_conformance,
 ]
-FIRST_STEPS = [
-    ("put", "/v1/datasets/{name}"),
-    ("post", "/v1/theory/sample"),
-    ("post", "/v1/models"),
-]
 
 
 def examples_in(part):
@@ -44,8 +39,9 @@ def click(api, method, path):
     """Yields the reply to each example of a route."""
     operation, values = DOCUMENT["paths"][path][method], {"path": {}, "query": {}}
     for parameter in operation.get("parameters", []):
-        if parameter.get("required"):
-            values[parameter["in"]][parameter["name"]] = examples_in(parameter)[0]
+        filled = next(iter(examples_in(parameter)), parameter["schema"].get("default"))
+        if filled is not None:
+            values[parameter["in"]][parameter["name"]] = filled
     request = {"method": method, "url": path.format(**values["path"]), "params": values["query"]}
     if "requestBody" not in operation:
         yield api.request(**request)
@@ -58,12 +54,15 @@ def click(api, method, path):
             yield api.request(**request, **body, headers={"content-type": media_type})
 
 
-@pytest.mark.parametrize(("method", "path"), [r for r in ROUTES if "/jobs/" not in r[1]])
-def test_the_examples_work_when_clicked(method, path):
+def test_the_examples_work_in_their_displayed_order():
+    sections = [tag["name"] for tag in DOCUMENT["tags"]]
+    # A job's id cannot be known beforehand, so its routes have no example.
+    routes = [(method, path) for method, path in ROUTES if "{id}" not in path]
+    routes.sort(key=lambda route: sections.index(*DOCUMENT["paths"][route[1]][route[0]]["tags"]))
     with serving() as api:
-        for route in [*FIRST_STEPS, (method, path)]:
-            for reply in click(api, *route):
-                assert reply.is_success, reply.text
+        replies = [reply for route in routes for reply in click(api, *route)]
+    assert len(replies) >= len(routes)
+    assert [(reply.request, reply.text) for reply in replies if not reply.is_success] == []
 
 
 @pytest.fixture(scope="module")

@@ -44,6 +44,6 @@ async def get_k_curve(
     model: Annotated[str, Path(pattern=REFERENCE_PATTERN, openapi_examples=examples(knn="nearby"))],
     max_k: Annotated[int, Query(ge=1, le=LARGEST_WHOLE)] = 50,
 ) -> Response:
-    """The training and leave-one-out error of every k, for a kNN model."""
+    """The training and leave-one-out error of every k, for a kNN model such as the fit `knn`."""
     work = partial(k_curve, call.services, await call.served(model), max_k)
     return json_reply(await call.run(call.services.analyses, work))

@@ -19,9 +19,9 @@ routes = router("models", prefix="/v1/models")
 
 _PRICE = {"name": "price", "dataset": "homes", "target": "price"}
 _FITS = examples(
-    linear=_PRICE | {"kind": "linear"},
+    automatic=_PRICE,
     knn=_PRICE | {"name": "nearby", "kind": "knn", "k": 3, "standardize": True},
-    after_theory_sample={"name": "mixture", "dataset": "mixture", "target": "y", "kind": "knn"},
+    mixture={"name": "mixture", "dataset": "mixture", "target": "y", "kind": "knn"},
 )
 
 

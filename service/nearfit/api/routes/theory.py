@@ -84,7 +84,7 @@ async def bayes_rate(
 async def expected_error(
     call: Call, request: schemas.ExpectedErrorRequest, prefer: Prefer = None
 ) -> Response:
-    """A fitted model's error over the whole population."""
+    """A fitted model's error over the whole population. The example needs the fit `mixture`."""
     return await submit(call, partial(simulate.plan_expected_error, call.services, request), prefer)
 
 
