@@ -76,9 +76,12 @@ export async function sendForReply(request, { signal, inBackground } = {}) {
   throw problem;
 }
 
-/** The reply's body. A request with `everyPage` gives the items of all the pages of a list. */
+/** The reply's body. `withTag` adds its `etag`, and `everyPage` gives the items of all the pages of a list. */
 export async function send(request, options) {
-  if (!request.everyPage) return (await sendForReply(request, options)).body;
+  if (!request.everyPage) {
+    const { body, headers } = await sendForReply(request, options);
+    return request.withTag ? { ...body, etag: headers.get("ETag") } : body;
+  }
   const items = [];
   for (;;) {
     const query = { ...request.query, offset: items.length };

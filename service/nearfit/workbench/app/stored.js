@@ -20,8 +20,13 @@ export const rowsOf = (dataset, limit) =>
 /** A query for one row that a model learnt from. It has a problem if the dataset has since changed. */
 export function trainingRow({ dataset, dataset_revision, dataset_identity }, offset) {
   if (datasetNamed(dataset)?.revision !== dataset_revision) return { problem: true };
-  const headers = dataset_identity && { "If-Match": `"${dataset_identity}"` };
-  return query({ path: `v1/datasets/${dataset}/rows`, query: { offset, limit: 1 }, headers });
+  const row = query({
+    path: `v1/datasets/${dataset}/rows`,
+    query: { offset, limit: 1 },
+    withTag: true,
+    of: dataset_identity,
+  });
+  return row.data && dataset_identity && !row.data.etag.includes(dataset_identity) ? { problem: true } : row;
 }
 
 /** A query for `{model, versions, live}`: the version in the address, or the live one. */

@@ -2,7 +2,7 @@
 // cannot lose data. An upload is {file, name, options, stored, request}, kept in `state.files`.
 
 import { count } from "../words/numbers.js";
-import { send, sendForReply } from "./api.js";
+import { send } from "./api.js";
 import { refresh } from "./queries.js";
 import { ask, attempt, state, updateIn } from "./state.js";
 
@@ -23,8 +23,7 @@ const pathOf = (name) => `v1/datasets/${name}`;
 /** The stored dataset with its ETag, or null. */
 export async function lookUp(name) {
   try {
-    const { body, headers } = await sendForReply({ path: pathOf(name) });
-    return { ...body, etag: headers.get("ETag") };
+    return await send({ path: pathOf(name), withTag: true });
   } catch (problem) {
     if (problem.status === 404) return null;
     throw problem;
@@ -60,9 +59,9 @@ async function store({ file, name, options, stored }) {
     const headers = place.etag ? { "If-Match": place.etag } : { "If-None-Match": "*" };
     const request = { method: "PUT", path: pathOf(place.name), query: options, file };
     try {
-      const reply = await sendForReply({ ...request, headers });
+      const { etag } = await send({ ...request, headers, withTag: true });
       const isNew = !place.etag || (place.etag === stored?.etag && stored.isNew);
-      return { name: place.name, etag: reply.headers.get("ETag"), isNew, request };
+      return { name: place.name, etag, isNew, request };
     } catch (problem) {
       if (problem.status !== 412) throw problem;
       place = await settleClash(place.name, Boolean(place.etag));
