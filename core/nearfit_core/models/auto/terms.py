@@ -16,6 +16,8 @@ def terms_of(estimator: AutoEstimator) -> Curves | None:
     curves, trends = np.hsplit(estimator.table, 2)
     explained, slope, shift = estimator.blend.additive_scale(estimator.signature)
     table = slope * (curves + trends)
+    if explained == "score":  # Only the differences between the classes' scores mean anything.
+        table -= table.mean(axis=1, keepdims=True)
     return Curves(explained, table[0] + shift, partial(_curves, estimator.grid, table))
 
 
