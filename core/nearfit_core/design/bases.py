@@ -10,10 +10,8 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
-from numba import float64
 
 from nearfit_core.base.arrays import FloatArray, IntArray
-from nearfit_core.base.compiled import kernel, reads, writes
 from nearfit_core.base.double_double import doubled, shift_rounding
 from nearfit_core.design.signature import UNSEEN, Feature
 
@@ -64,12 +62,6 @@ def scale_for(size: float) -> float:
     return math.ldexp(1.0, -max(math.frexp(size)[1], -1000))
 
 
-@kernel(reads(float64), float64, float64, writes(float64, 2))
-def _shift(x: FloatArray, centre: float, scale: float, out: FloatArray) -> None:
-    for i in range(len(x)):
-        out[0, i] = (x[i] - centre) * scale
-
-
 @dataclass(frozen=True)
 class Number(Basis):
     """(x − centre)·scale."""
@@ -94,10 +86,11 @@ class Number(Basis):
         return [feature.name]
 
     def fill(self, x: FloatArray, out: FloatArray) -> None:
-        _shift(x, self.centre, self.scale, out)
+        np.subtract(x, self.centre, out=out[0])
+        out *= self.scale
 
     def fill_doubled(self, x: FloatArray, high: FloatArray, low: FloatArray) -> None:
-        _shift(x, self.centre, self.scale, high)
+        Number.fill(self, x, high)
         shift_rounding(x, self.centre, self.scale, low)
 
     def conversion(self) -> Sparse:

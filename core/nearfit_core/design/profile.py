@@ -13,35 +13,27 @@ from nearfit_core.base.errors import listed_rows
 from nearfit_core.design.frame import Column, ColumnType, Frame, Label
 from nearfit_core.design.roles import Roles
 
+# Squares of deviations within this range neither overflow nor vanish.
+SAFE_RANGES = (1e-100, 1e100)
+# Sums about a value this many SDs from the mean lose about one digit.
+FARTHEST_CENTRE = 4
 
-@kernel(reads(numba.float64), fastmath={"reassoc", "contract"})
-def _moments(values: FloatArray) -> tuple[int, float, float, float, float]:
-    """Count, minimum, maximum, mean and root of the squared deviations, skipping NaN."""
+
+@kernel(reads(numba.float64), numba.float64, numba.float64, fastmath={"reassoc", "contract"})
+def _sums(values: FloatArray, centre: float, scale: float) -> tuple[float, float, float, float]:
+    """The minimum, the maximum, Σd and Σd², where d = (x − centre)·scale."""
     # Doubles order like their bits once negative ones are flipped, and integer minima vectorise.
     magnitude = np.int64(0x7FFFFFFFFFFFFFFF)
-    count, total, low, high = 0, 0.0, magnitude, ~magnitude
+    low, high, drift, squares = magnitude, ~magnitude, 0.0, 0.0
     for i in range(len(values)):
-        present, bits = values[i] == values[i], np.float64(values[i]).view(np.int64)
+        bits, deviation = np.float64(values[i]).view(np.int64), (values[i] - centre) * scale
         rank = bits ^ ((bits >> 63) & magnitude)
-        count += present
-        total += values[i] if present else 0.0
-        low = min(low, rank if present else magnitude)
-        high = max(high, rank if present else ~magnitude)
-    if count == 0:
-        return 0, math.inf, -math.inf, 0.0, 0.0
-    minimum = np.int64(low ^ ((low >> 63) & magnitude)).view(np.float64)
-    maximum = np.int64(high ^ ((high >> 63) & magnitude)).view(np.float64)
-    if minimum == maximum:
-        return count, minimum, maximum, minimum, 0.0
-    # In units of the range, so that the squares neither overflow nor vanish.
-    mean, unit = total / count, max(maximum - minimum, 1e-300)
-    per_unit, drift, squares = 1 / unit, 0.0, 0.0
-    for value in values:
-        deviation = (value - mean) * per_unit if value == value else 0.0
+        low, high = min(low, rank), max(high, rank)
         drift += deviation
         squares += deviation * deviation
-    spread = math.sqrt(max(squares - drift * drift / count, 0.0)) * unit
-    return count, minimum, maximum, mean + drift / count * unit, spread
+    minimum = np.int64(low ^ ((low >> 63) & magnitude)).view(np.float64)
+    maximum = np.int64(high ^ ((high >> 63) & magnitude)).view(np.float64)
+    return minimum, maximum, drift, squares
 
 
 @dataclass(frozen=True)
@@ -54,7 +46,21 @@ class Moments:
 
     @classmethod
     def of(cls, values: FloatArray) -> "Moments":
-        return cls(*_moments(values))
+        """Skips NaN. Sums about the first value mostly do, and then memory is read once."""
+        if not (count := len(values)):
+            return cls(0, math.inf, -math.inf, 0.0, 0.0)
+        centre, unit = float(values[0]), 1.0
+        minimum, maximum, drift, squares = _sums(values, centre, 1.0)
+        if math.isnan(minimum) or math.isnan(maximum):
+            return cls.of(values[~np.isnan(values)])
+        if minimum == maximum:
+            return cls(count, minimum, maximum, minimum, 0.0)
+        is_central = drift * drift / count * (1 + FARTHEST_CENTRE**-2) <= squares
+        if not (is_central and SAFE_RANGES[0] < maximum - minimum < SAFE_RANGES[1]):
+            centre, unit = centre + drift / count, max(maximum - minimum, 1e-300)
+            _, _, drift, squares = _sums(values, centre, 1 / unit)
+        spread = math.sqrt(max(squares - drift * drift / count, 0.0)) * unit
+        return cls(count, minimum, maximum, centre + drift / count * unit, spread)
 
     @property
     def sd(self) -> float:

@@ -1,7 +1,7 @@
 """A model's terms: the matrix that they make of coded features, and their raw coefficients."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property, reduce
 from itertools import accumulate, pairwise, product
@@ -9,9 +9,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from nearfit_core.base.arrays import FloatArray
+from nearfit_core.base.arrays import FloatArray, IntArray
 from nearfit_core.base.double_double import add_product, all_products, doubled
 from nearfit_core.design.bases import CONSTANT, EPSILON, Basis, Indicators, Log, Number, Sparse
+from nearfit_core.design.number_columns import NumberColumns
 from nearfit_core.design.polynomials import Polynomial
 from nearfit_core.design.signature import Feature
 from nearfit_core.design.splines import Spline
@@ -49,6 +50,11 @@ class Design:
     def has_intercept(self) -> bool:
         return self.terms[:1] == ((),)
 
+    @property
+    def has_products(self) -> bool:
+        """Of features with one another, or with themselves."""
+        return any(len(t) > 1 or isinstance(b, Polynomial) for t in self.terms for _, b in t)
+
     def __iter__(self) -> Iterator[tuple[Term, slice]]:
         return zip(self.terms, self.places, strict=True)
 
@@ -71,16 +77,32 @@ class Design:
 
     def fill(self, columns: Sequence[FloatArray], rows: slice, out: FloatArray) -> None:
         """Write the working columns of some `rows` of contiguous feature `columns`."""
+        self.filler(columns)(rows, out)
+
+    def filler(self, columns: Sequence[FloatArray]) -> Callable[[slice, FloatArray], None]:
+        """The same, for many runs of rows."""
+        features, places, units, others = self._plan
+        numbers = NumberColumns([columns[j] for j in features], places, units)
+
+        def fill(rows: slice, out: FloatArray) -> None:
+            numbers.fill(rows, out)
+            for term, place in others:
+                _fill_term(term, columns, rows, out[place])
+
+        return fill
+
+    @cached_property
+    def _plan(self) -> tuple[list[int], IntArray, FloatArray, list[tuple[Term, slice]]]:
+        """The features, places and units of the plain numbers; then the other terms."""
+        features, places, units, others = [], [], [], []
         for term, place in self:
-            if len(term) == 1:
-                term[0].basis.fill(columns[term[0].feature][rows], out[place])
-                continue
-            n = out.shape[1]
-            products = np.ones((1, n))
-            for j, basis in term:
-                basis.fill(columns[j][rows], values := np.empty((basis.width, n)))
-                products = (values[:, None] * products).reshape(-1, n)
-            out[place] = products
+            if len(term) == 1 and type(basis := term[0].basis) is Number:
+                features.append(term[0].feature)
+                places.append(place.start)
+                units.append((basis.centre, basis.scale))
+            else:
+                others.append((term, place))
+        return features, np.array(places, np.int64), np.array(units).reshape(-1, 2), others
 
     def doubled(self, columns: Sequence[FloatArray], rows: slice) -> FloatArray:
         """The same in double-double: [2, width, n]."""
@@ -105,9 +127,10 @@ class Design:
     def _conversion(self) -> Sparse:
         """Centred factors multiply out into the terms that lack them, which all exist."""
         starts = {tuple(j for j, _ in term): place.start for term, place in self}
-        pieces = [
+        _, places, units, others = self._plan
+        pieces = [_number_conversions(places, *units.T)] + [
             Sparse(starts[kept] + piece.rows, place.start + piece.columns, piece.entries)
-            for term, place in self
+            for term, place in others
             for kept, piece in _multiply_out(term)
         ]
         rows, columns, entries = (np.concatenate(p, axis=-1) for p in zip(*pieces, strict=True))
@@ -125,6 +148,28 @@ class Design:
             return Factor(fields["feature"], BASES[fields["kind"]](**fields["constants"]))
 
         return cls(tuple(tuple(map(factor, term)) for term in saved))
+
+
+def _fill_term(term: Term, columns: Sequence[FloatArray], rows: slice, out: FloatArray) -> None:
+    if not term:
+        out.fill(1)
+    elif len(term) == 1:
+        term[0].basis.fill(columns[term[0].feature][rows], out)
+    else:
+        n = out.shape[1]
+        products = np.ones((1, n))
+        for j, basis in term:
+            basis.fill(columns[j][rows], values := np.empty((basis.width, n)))
+            products = (values[:, None] * products).reshape(-1, n)
+        out[:] = products
+
+
+def _number_conversions(places: IntArray, centres: FloatArray, scales: FloatArray) -> Sparse:
+    """Those of all plain numbers at once. Only a model with an intercept centres any."""
+    centred = np.flatnonzero(centres)
+    entries = np.concatenate([scales, -(centres * scales)[centred]])
+    rows = np.concatenate([places, np.zeros_like(centred)])
+    return Sparse(rows, np.concatenate([places, places[centred]]), doubled(entries))
 
 
 def _multiply_out(term: Term) -> list[tuple[tuple[int, ...], Sparse]]:

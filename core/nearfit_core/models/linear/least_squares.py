@@ -13,9 +13,10 @@ from nearfit_core.design.training import Sample, Training
 from nearfit_core.models.linear.problem import Problem, chunk_spans
 from nearfit_core.models.linear.triangle import Triangle
 
-# Up to this many rows × terms × outputs, refining takes milliseconds and is always done.
-CHEAP_CELLS = 1 << 21
-# The error to get under, relative to y. Raw coefficients can cancel ten digits of the first.
+# Up to this many rows × terms × outputs, refining takes a fraction of a millisecond and is always
+# done. Raw coefficients of powers and products can cancel ten digits, and are worth a longer wait.
+CHEAP_CELLS, CHEAP_CELLS_OF_PRODUCTS = 1 << 15, 1 << 21
+# The error to get under, relative to y.
 CHEAP_GOAL, COSTLY_GOAL = 1e-24, 1e-12
 RSS_GOAL = 1e-11
 MOST_STEPS = 5
@@ -36,8 +37,8 @@ def solve(training: Training, problem: Problem, triangle: Triangle) -> Solution:
     inverse, rss, condition = triangle.inverse, triangle.rss, triangle.condition
     coefficients = doubled(inverse @ triangle.effects)
     total = rss + (triangle.effects**2).sum(axis=0)
-    is_cheap = problem.n_rows * coefficients[0].size <= CHEAP_CELLS
-    goal = CHEAP_GOAL if is_cheap else COSTLY_GOAL
+    cheap = CHEAP_CELLS_OF_PRODUCTS if problem.design.has_products else CHEAP_CELLS
+    goal = CHEAP_GOAL if problem.n_rows * coefficients[0].size <= cheap else COSTLY_GOAL
     # The RSS is a difference, of squares after Cholesky and of their roots after QR.
     power = 2 if triangle.by_cholesky else 1
     cancelled = total + ((triangle.norms[:, None] * coefficients[0]) ** 2).sum(axis=0)

@@ -80,13 +80,13 @@ class Problem:
 
         `scratch` is how many more cells the caller makes of a row.
         """
-        width, columns = self.joint.width, sample.features + sample.targets
+        width, fill = self.joint.width, self.joint.filler(sample.features + sample.targets)
         runs = chunk_spans(sample.n_rows, width + scratch)
         buffer = np.empty(width * max((run.stop - run.start for run in runs), default=0))
         for rows in runs:
             progress.report(rows.start / sample.n_rows)
             matrix = buffer[: width * (rows.stop - rows.start)].reshape(width, -1)
-            self.joint.fill(columns, rows, matrix)
+            fill(rows, matrix)
             yield matrix, rows
 
     def weighted_chunks(self, sample: Sample) -> Iterator[FloatArray]:
