@@ -16,7 +16,7 @@ x-cluster-image: &cluster-image
 
 x-replica: &replica
   <<: *cluster-image
-  command: nearfit serve --no-auth --allowed-hosts localhost
+  command: nearfit serve --no-auth --allowed-hosts localhost,replica-1,replica-2
   environment:
     <<: *keys
     NEARFIT_DATABASE_URL: postgresql://nearfit:${POSTGRES_PASSWORD:-nearfit}@postgres/nearfit
@@ -40,7 +40,7 @@ services:
 
   proxy:
     profiles: [cluster]
-    image: nginx:stable-alpine
+    image: nginx:1.28-alpine
     ports: ["127.0.0.1:8080:8000"]
     volumes: [./deploy/nginx.conf:/etc/nginx/conf.d/default.conf:ro]
     restart: unless-stopped

@@ -1,4 +1,4 @@
-"""PostgreSQL, an S3 server and a Dask cluster, each started on loopback for a test."""
+"""PostgreSQL, a pooler, an S3 server and a Dask cluster, each started on loopback for a test."""
 
 import os
 import shutil
@@ -6,10 +6,11 @@ import signal
 import subprocess
 import tempfile
 import uuid
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import distributed
+import psutil
 import psycopg
 import pytest
 import s3fs
@@ -17,12 +18,12 @@ import s3fs
 from tests.servers import PROGRAMS, Process, answers, free_port
 
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-# Debian keeps the server's programs off the path.
-DEBIAN_POSTGRES = [str(folder) for folder in Path("/usr/lib/postgresql").glob("*/bin")]
+# Debian keeps these servers off a user's path.
+DEBIAN_FOLDERS = ["/usr/sbin", *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
 
 
 def program(name):
-    found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *DEBIAN_POSTGRES]))
+    found = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], *DEBIAN_FOLDERS]))
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
     return found
@@ -48,18 +49,58 @@ class Postgres:
         self._process.popen.send_signal(signal.SIGQUIT)  # No checkpoint: it must recover.
         self._process.popen.wait(30)
 
+    @contextmanager
+    def frozen(self):
+        """Its connections stay open, and nothing answers on them."""
+        with stalled(self._process):
+            yield
+
+    @contextmanager
+    def pooler(self):
+        """Yields the port of a PgBouncer that gives each transaction any of two connections."""
+        port = free_port()
+        settings = Path(self._folder, f"pooler-{port}.ini")
+        (users := settings.with_suffix(".users")).write_text('"test" ""\n')
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_type = trust\nauth_file = {users}\n"
+            "pool_mode = transaction\ndefault_pool_size = 2\nserver_round_robin = 1\n"
+        )
+        with Process(program("pgbouncer"), settings, **self._options) as process:
+            process.wait_until(lambda: self._answers(port))
+            yield port
+
     def new_database(self):
         name = f"test_{uuid.uuid4().hex}"
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return self._url(name)
 
-    def _url(self, database):
-        return f"postgresql://test@127.0.0.1:{self._port}/{database}"
+    def _url(self, database, port=None):
+        return f"postgresql://test@127.0.0.1:{port or self._port}/{database}"
 
-    def _answers(self):
-        with suppress(psycopg.OperationalError), psycopg.connect(self._url("postgres")):
+    def _answers(self, port=None):
+        with suppress(psycopg.OperationalError), psycopg.connect(self._url("postgres", port)):
             return True
+
+
+@contextmanager
+def stalled(process):
+    parent = psutil.Process(process.popen.pid)
+    parent.suspend()
+    family = [parent, *parent.children()]
+
+    def send(number):
+        for member in family:
+            with suppress(psutil.NoSuchProcess):
+                member.send_signal(number)
+
+    send(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        send(signal.SIGCONT)
 
 
 @contextmanager
@@ -101,18 +142,32 @@ def s3_server(folder):
             yield "s3://nearfit"
 
 
+def without_nearfit(folder):
+    """The variables of a process in which importing nearfit fails."""
+    (shadows := folder / "shadows").mkdir(exist_ok=True)
+    for name in ("nearfit", "nearfit_core"):
+        (shadows / f"{name}.py").write_text(f"raise ModuleNotFoundError('No module named {name}')")
+    return {"PYTHONPATH": str(shadows)}
+
+
 @contextmanager
-def dask_cluster(folder, memory_limit):
-    """Yields a client of a scheduler with two workers, which are restarted when they die."""
+def dask_cluster(folder, memory_limit, worker_env=None):
+    """Yields a client of two workers, which are restarted when they die.
+
+    Its `process` is their scheduler, which has no nearfit.
+    """
     dask, port = PROGRAMS / "dask", free_port()
     address = f"tcp://127.0.0.1:{port}"
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     size = ["--nworkers", 2, "--nthreads", 1, "--memory-limit", memory_limit]
-    with ExitStack() as stack:
-        stack.enter_context(Process(dask, "scheduler", "--port", port, *local, **QUIET))
-        stack.enter_context(
-            Process(dask, "worker", address, *local, *size, "--local-directory", folder)
-        )
-        client = stack.enter_context(distributed.Client(address, timeout=60, set_as_default=False))
+    bare = without_nearfit(folder)
+    with (
+        Process(dask, "scheduler", "--port", port, *local, env=bare, **QUIET) as scheduler,
+        Process(
+            dask, "worker", address, *local, *size, "--local-directory", folder, env=worker_env
+        ),
+        distributed.Client(address, timeout=60, set_as_default=False) as client,
+    ):
         client.wait_for_workers(2, timeout=120)
+        client.process = scheduler
         yield client

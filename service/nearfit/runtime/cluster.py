@@ -1,39 +1,35 @@
 """Fits, folds and repeats on a Dask cluster."""
 
-import threading
+import operator
+import pickle
 import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
 import distributed
 import psutil
+from distributed.protocol.pickle import dumps
 
 from nearfit.registry.chunks import Chunk, ChunkParts, Selection
 from nearfit.registry.memory_budget import SHARE_OF_LIMIT
+from nearfit.runtime import scheduler
 from nearfit_core.base import progress
-from nearfit_core.base.errors import Busy, Cancelled, OutOfRoom
+from nearfit_core.base.errors import Cancelled, OutOfRoom
 from nearfit_core.design.frame import Frame, Summary
 from nearfit_core.modeling.recipe import FitResult, Recipe
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-POLL_SECONDS = 0.25
-CONNECT_SECONDS = 5
-# Long enough for a worker that died to be restarted.
-NO_WORKERS_SECONDS = 30
-
 
 class Cluster:
     def __init__(self, address: str) -> None:
-        self._address = address
-        self._client: Any = None
-        self._connecting = threading.Lock()
+        self._scheduler = scheduler.Scheduler(address)
 
     def fit(self, recipe: Recipe, chunks: Sequence[Chunk], selection: Selection) -> FitResult:
         """Workers summarise the chunks; a fit that needs all rows at once goes to one worker."""
@@ -47,19 +43,22 @@ class Cluster:
 
     def results(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """In order. Few tasks are out at a time, so that results never pile up."""
-        with self._connected() as client:
+        with self._scheduler.connected() as client:
             channel = f"nearfit-{uuid.uuid4().hex}"
+            width = 2 * max(1, scheduler.count_threads(client))
+            # The scheduler opens every task, so it is shown only bytes and the standard library.
             # As a task's result, what `work` carries reaches each worker once and can be remade.
-            carrier = client.submit(_unwrap, _Opaque(work), key=channel)
-            width = 2 * max(1, sum(client.nthreads().values()))
+            run = partial(_run, work, channel, len(items) == 1)
+            carrier = client.submit(pickle.loads, _pickled(run), key=channel)
             pending: deque[Any] = deque()
             try:
                 for index in range(len(items)):
                     for ahead in range(index + len(pending), min(index + width, len(items))):
-                        task = (_run, carrier, _Opaque(items[ahead]), channel, len(items) == 1)
+                        task = (operator.call, carrier, _pickled(items[ahead]))
                         pending.append(client.submit(*task, key=f"{channel}-{ahead}"))
                     with progress.stage(index / len(items), (index + 1) / len(items)):
-                        result = _wait(client, pending[0], channel)
+                        progress.report(0.0)
+                        result = scheduler.result_of(client, pending[0], channel)
                     pending.popleft()
                     yield result
             finally:
@@ -67,27 +66,7 @@ class Cluster:
                     client.cancel([carrier, *pending])
 
     def close(self) -> None:
-        if self._client is not None:
-            self._client.close()
-
-    @contextmanager
-    def _connected(self) -> Iterator[Any]:
-        try:
-            with self._connecting:
-                if self._client is None or self._client.status != "running":
-                    self.close()
-                    self._client = distributed.Client(  # type: ignore[no-untyped-call]
-                        self._address, timeout=CONNECT_SECONDS, set_as_default=False
-                    )
-            yield self._client
-        except distributed.KilledWorker:
-            raise OutOfRoom(
-                "worker_killed",
-                "Every worker that tried this work died, most likely for lack of memory. "
-                "Give the workers more, or use fewer rows or terms.",
-            ) from None
-        except (OSError, distributed.CancelledError, distributed.client.ClosedClientError) as error:
-            raise _unavailable("cannot be reached") from error
+        self._scheduler.close()
 
 
 class _NeedsAllRows(Exception):
@@ -114,51 +93,26 @@ class _ClusterParts:
         raise _NeedsAllRows
 
 
-class _Opaque:
-    """Keeps Dask from searching a value for tasks, and from running what looks like one."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
+def _pickled(value: object) -> bytes:
+    return bytes(dumps(value))  # type: ignore[no-untyped-call]
 
 
-def _unwrap(opaque: _Opaque) -> _Opaque:
-    return opaque
-
-
-def _unavailable(how: str) -> Busy:
-    return Busy("cluster_unavailable", f"The Dask cluster {how}. Check on it, and try again.")
-
-
-def _wait(client: Any, future: Any, channel: str) -> Any:
-    had_workers_at = time.monotonic()
-    while True:
-        progress.report(0.0)
-        with suppress(TimeoutError):
-            return future.result(timeout=POLL_SECONDS)
-        if events := client.get_events("nearfit-progress"):
-            progress.report(max((done for _, (key, done) in events if key == channel), default=0))
-        if client.nthreads():
-            had_workers_at = time.monotonic()
-        elif time.monotonic() - had_workers_at > NO_WORKERS_SECONDS:
-            raise _unavailable("has no workers")
-
-
-def _run(work: _Opaque, item: _Opaque, channel: str, reports: bool) -> Any:
+def _run(work: Callable[[Any], Any], channel: str, reports: bool, item: bytes) -> Any:
     """On a worker. Dask cannot stop a running task, so the task looks whether it is wanted."""
     worker = distributed.get_worker()
     key, looked_at = worker.get_current_task(), time.monotonic()
 
     def watch(fraction: float) -> None:
         nonlocal looked_at
-        if time.monotonic() - looked_at > POLL_SECONDS:
+        if time.monotonic() - looked_at > scheduler.POLL_SECONDS:
             looked_at = time.monotonic()
             if worker.state.tasks[key].state == "cancelled":
                 raise Cancelled("cancelled", "The work was cancelled.")
             if reports:
-                worker.log_event("nearfit-progress", (channel, fraction))
+                worker.log_event(scheduler.PROGRESS_TOPIC, (channel, fraction))
 
     with progress.watched_by(watch):
-        return work.value(item.value)
+        return work(pickle.loads(item))
 
 
 def _reduce_chunk(

@@ -36,14 +36,14 @@ def is_current(connection: sa.Connection) -> bool:
     return bool(found == str(schema.FORMAT_VERSION))
 
 
-def migrate(connection: sa.Connection) -> None:
+def migrate(connection: sa.Connection, to_format: str = "head") -> None:
     from alembic import command, config  # Slow to import, and seldom needed.
 
     settings = config.Config(attributes={"connection": connection})
     folder = str(Path(__file__).with_name("migrations"))
     settings.set_main_option("script_location", folder.replace("%", "%%"))
     with _migrating:
-        command.upgrade(settings, "head")
+        command.upgrade(settings, to_format)
 
 
 def lacks_rights(error: sa.exc.DBAPIError) -> Forbidden | None:
