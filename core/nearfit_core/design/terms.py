@@ -18,6 +18,7 @@ from nearfit_core.design.signature import Feature
 from nearfit_core.design.splines import Spline
 
 INTERCEPT_LABEL = "(intercept)"
+FAR_CENTRE = 100  # From 0, in about the spread of the feature.
 BASES: dict[str, Any] = {b.kind: b for b in (Number, Log, Indicators, Polynomial, Spline)}
 
 
@@ -51,9 +52,13 @@ class Design:
         return self.terms[:1] == ((),)
 
     @property
-    def has_products(self) -> bool:
-        """Of features with one another, or with themselves."""
-        return any(len(t) > 1 or isinstance(b, Polynomial) for t in self.terms for _, b in t)
+    def can_cancel(self) -> bool:
+        """Whether raw coefficients can be small differences of the working ones."""
+        return any(
+            len(term) > 1 or isinstance(basis, Polynomial) or basis.grain > FAR_CENTRE * EPSILON
+            for term in self.terms
+            for _, basis in term
+        )
 
     def __iter__(self) -> Iterator[tuple[Term, slice]]:
         return zip(self.terms, self.places, strict=True)

@@ -14,8 +14,8 @@ from nearfit_core.models.linear.problem import Problem, chunk_spans
 from nearfit_core.models.linear.triangle import Triangle
 
 # Up to this many rows × terms × outputs, refining takes a fraction of a millisecond and is always
-# done. Raw coefficients of powers and products can cancel ten digits, and are worth a longer wait.
-CHEAP_CELLS, CHEAP_CELLS_OF_PRODUCTS = 1 << 15, 1 << 21
+# done. Raw coefficients that can cancel lose up to ten digits, and are worth a longer wait.
+CHEAP_CELLS, CHEAP_CELLS_IF_CANCELLING = 1 << 15, 1 << 21
 # The error to get under, relative to y.
 CHEAP_GOAL, COSTLY_GOAL = 1e-24, 1e-12
 RSS_GOAL = 1e-11
@@ -37,7 +37,7 @@ def solve(training: Training, problem: Problem, triangle: Triangle) -> Solution:
     inverse, rss, condition = triangle.inverse, triangle.rss, triangle.condition
     coefficients = doubled(inverse @ triangle.effects)
     total = rss + (triangle.effects**2).sum(axis=0)
-    cheap = CHEAP_CELLS_OF_PRODUCTS if problem.design.has_products else CHEAP_CELLS
+    cheap = CHEAP_CELLS_IF_CANCELLING if problem.design.can_cancel else CHEAP_CELLS
     goal = CHEAP_GOAL if problem.n_rows * coefficients[0].size <= cheap else COSTLY_GOAL
     # The RSS is a difference, of squares after Cholesky and of their roots after QR.
     power = 2 if triangle.by_cholesky else 1
