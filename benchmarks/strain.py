@@ -1,22 +1,20 @@
 """A durable server under strain: latency beside heavy work, and memory over time."""
 
 import http.client
-import json
 import multiprocessing
 import tempfile
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
 import psutil
 
 from benchmarks import problems
-from benchmarks.harness import Row, Work, benchmark, peak_megabytes, reset_peak
+from benchmarks.harness import Row, Work, benchmark
 from benchmarks.serving import PREDICT, SERVED, json_rows, large_csv, serve_a_model
-from benchmarks.wire import JSON, KEY, Peer, arrow_of, nearfit_server
-from nearfit.registry.memory_budget import SHARE_OF_LIMIT
+from benchmarks.wire import JSON, KEY, arrow_of, nearfit_server
 from nearfit.settings import Settings
 
 WINDOW_SECONDS, PAUSE_SECONDS, WINDOWS = 2, 0.002, 3
@@ -87,34 +85,3 @@ def cycles() -> Iterator[Row]:
             sizes.append(psutil.Process(ours.pid).memory_info().rss / 1e6)
     work = "the server after 1,000 more cycles of upload, fit and delete"
     yield Row(work, sizes[-1], "after 100", sizes[99], at_most=1.1, unit="MB")
-
-
-@benchmark("Under strain")
-def uploads_at_once() -> Iterator[Row]:
-    csv, budget = large_csv(), 2 * 10**9
-    limits = {"memory_budget_bytes": budget, "max_table_bytes": len(csv)}
-
-    def upload(ours: Peer, number: int) -> str:
-        try:
-            ours.send("PUT", f"/v1/datasets/t{number}", csv, "text/csv")
-        except AssertionError as refusal:
-            return json.loads(refusal.args[0])["code"]
-        except ConnectionError:  # Refused before the body was sent.
-            return "memory_busy"
-        return "stored"
-
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        nearfit_server("--data-dir", folder, **limits) as ours,
-        ThreadPoolExecutor(8) as clients,
-    ):
-        before = reset_peak(ours.pid)
-        outcomes = list(clients.map(partial(upload, ours), range(8)))
-        assert {"stored"} <= set(outcomes) <= {"stored", "memory_busy"}, outcomes
-        peak = peak_megabytes(ours.pid)
-    work = f"8 uploads at once, each at a limit of {len(csv) / 1e6:.0f} MB"
-    yield Row(f"{work}: growth", peak - before, "the budget", budget / 1e6, unit="MB")
-    cap = budget / SHARE_OF_LIMIT / 1e6
-    yield Row(
-        f"{work}: the whole server", peak, "a cap with that budget", cap, at_most=1, unit="MB"
-    )

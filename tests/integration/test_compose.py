@@ -24,6 +24,7 @@ def test_the_proxy_does_not_need_the_replicas_addresses_when_it_starts(tmp_path)
     """nginx resolves a name while it reads its settings, unless it is to do so continually."""
     site = (ROOT / "deploy/nginx.conf").read_text()
     site = site.replace("listen 8000", f"listen 127.0.0.1:{free_port()}")
-    (tmp_path / "nginx.conf").write_text(f"pid pid; events {{}} http {{ access_log off;\n{site} }}")
+    main = "user root; pid pid; events {}"  # Only as root does it look at the user.
+    (tmp_path / "nginx.conf").write_text(f"{main} http {{ access_log off;\n{site} }}")
     command = [program("nginx"), "-t", "-e", "stderr", "-c", tmp_path / "nginx.conf"]
     subprocess.run(command, cwd=tmp_path, check=True)

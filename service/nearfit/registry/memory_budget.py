@@ -18,6 +18,10 @@ from nearfit_core.base.errors import Busy, OutOfRoom
 SHARE_OF_LIMIT = 0.6
 # Live models keep up to this share against work that could wait its turn instead.
 LIVE_SHARE = 0.25
+# Memory that nothing has claimed may take up to this share from the rest.
+UNCLAIMED_SHARE = 0.4
+# Less than this is not worth measuring the process for.
+LARGE_BYTES = 2**20
 # How long work waits for memory that other running work will give back.
 WAIT_SECONDS = 3
 CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -92,6 +96,10 @@ class Memory:
     def __init__(self, budget: int, can_evict: bool) -> None:
         self.budget = budget
         self.reserved_bytes = 0
+        # Code loaded on demand, and what allocators keep. It shows only in the growth of the
+        # process, which means something only where nearfit is all that the process runs.
+        self.unclaimed_bytes = 0
+        self.footprint: Callable[[], int] | None = None
         self._can_evict = can_evict
         self._loaded = LoadedEntries()
         self._holdings: set[_Holding] = set()
@@ -109,7 +117,7 @@ class Memory:
         with self._freed:
             self._loaded.drop(key)
             self.check_fits(size)
-            self._evict(self.budget - size)
+            self._evict(self.budget, size)
             self._loaded.put(key, value, size)
 
     def drop(self, keys: Collection[str]) -> None:
@@ -172,6 +180,8 @@ class Memory:
         with self._freed:
             while reservation.is_open and (more := total - reservation.held) > 0:
                 self.check_fits(request.reserved + more, request.in_use)
+                if more >= LARGE_BYTES:
+                    self._measure()
                 if (lacking := self._lacking(reservation, more)) <= 0:
                     self._count(request, reserved=more)
                     reservation.held = total
@@ -195,7 +205,18 @@ class Memory:
             alone = request.reserved + request.in_use + more
             if reservation.spares_live or alone + live <= self.budget:
                 kept += live
+        # What is unclaimed makes work take turns, but never keeps it from its own turn.
+        kept += max(
+            0, min(self.unclaimed_bytes, self.budget * 7 // 8 - kept - request.reserved - more)
+        )
         return self.reserved_bytes + more + kept - self.budget
+
+    def _measure(self) -> None:
+        if self.footprint is not None:
+            unclaimed = self.footprint() - self.loaded_bytes - self.reserved_bytes
+            if self.reserved_bytes >= LARGE_BYTES:  # Then this is too low, by what is not yet used.
+                unclaimed = max(unclaimed, self.unclaimed_bytes)
+            self.unclaimed_bytes = max(0, min(unclaimed, int(UNCLAIMED_SHARE * self.budget)))
 
     def _wait(self, request: _Holding, lacking: int, seconds: float) -> bool:
         """Only for work that is moving, so that no two requests ever wait for each other."""
@@ -217,9 +238,10 @@ class Memory:
         if reserved + in_use < 0:
             self._freed.notify_all()
 
-    def _evict(self, room: int, live_too: bool = True) -> None:
+    def _evict(self, room: int, coming: int = 0, live_too: bool = True) -> None:
         if self._can_evict:
-            self._loaded.shrink_to(room, live_too)
+            least = min(room, int(LIVE_SHARE * self.budget))
+            self._loaded.shrink_to(max(room - self.unclaimed_bytes, least) - coming, live_too)
 
 
 def _mib(n_bytes: int) -> str:

@@ -121,6 +121,7 @@ class Services:
             "budget": memory.budget,
             "loaded": memory.loaded_bytes,
             "reserved": memory.reserved_bytes,
+            "unclaimed": memory.unclaimed_bytes,
         }
 
 

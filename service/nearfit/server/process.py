@@ -20,6 +20,7 @@ from nearfit.app import Application, create_app
 from nearfit.runtime.services import open_store
 from nearfit.runtime.telemetry import SHARED_FOLDER_VARIABLE
 from nearfit.server.connections import WatchedConnection
+from nearfit.server.footprint import Footprint, return_freed_memory
 from nearfit.server.logs import log_config
 from nearfit.settings import Settings
 from nearfit_core.base.errors import NearfitError
@@ -73,7 +74,10 @@ def run(settings: Settings) -> None:
 def tuned_app() -> Application:
     threadpool_limits(1, "blas")  # Our own pool shares out the cores, and BLAS's would fight it.
     sys.setswitchinterval(SWITCH_SECONDS)
+    return_freed_memory()
+    footprint = Footprint()
     app = create_app()
+    app.state.services.memory.footprint = footprint
     app.state.services.has_own_server = True
     WatchedConnection.timeout_seconds = app.state.services.settings.client_timeout_seconds
     gc.freeze()  # Or every full collection would walk all that the imports made.

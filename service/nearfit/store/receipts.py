@@ -12,8 +12,6 @@ from nearfit_core.base.errors import InvalidInput
 
 REPLAY_SECONDS = 86_400
 
-Reply = dict[str, Any]
-
 
 class Receipt(Protocol):
     """Called last in a write's transaction. It undoes the write by raising."""

@@ -15,7 +15,7 @@ DEFLATE = {"content-encoding": "deflate"}
 @pytest.mark.parametrize(
     "path",
     [
-        *("/", "/docs", "/openapi.json", "/workbench/style.css", "/health/ready", "/v2"),
+        *("/", "/docs", "/openapi.json", "/workbench/icon.svg", "/health/ready", "/v2"),
         *("/v1/datasets/homes/rows", "/v1/datasets/absent", "/v1/jobs"),
     ],
 )
@@ -50,7 +50,7 @@ def test_behind_a_prefix_every_link_has_it(sent):
         assert ok(api.get(f"{sent}/openapi.json"))["servers"] == [{"url": "/ml"}]
         assert api.get(f"{sent}/docs/").headers["location"] == "/ml/docs"
         assert api.get("/ml").headers["location"] == "/ml/"
-        for path in ("/", "/workbench/style.css", "/docs/static/swagger-ui.css", "/v2/"):
+        for path in ("/", "/workbench/icon.svg", "/docs/static/swagger-ui.css", "/v2/"):
             assert api.get(sent + path).status_code == 200
         assert "error" in api.get(f"{sent}/v2/models/absent").json()
 

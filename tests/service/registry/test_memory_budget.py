@@ -89,6 +89,18 @@ def test_work_does_not_wait_for_a_client(memory):
         assert code_of(Request, memory, 60, is_working=True) == "memory_busy"
 
 
+def test_growth_that_nothing_has_claimed_unloads_entries_and_makes_work_take_turns(
+    monkeypatch, memory
+):
+    monkeypatch.setattr(memory_budget, "LARGE_BYTES", 1)
+    memory.footprint = lambda: memory.loaded_bytes + 30
+    first = Request(memory, 30)
+    assert (memory.unclaimed_bytes, memory.names()) == (30, ["model"])
+    assert code_of(Request, memory, 30) == "memory_busy"
+    first.end()
+    Request(memory, 100)
+
+
 def test_a_tiny_model_counts_for_more_than_its_arrays():
     with serving() as api:
         api.upload("line", {"x": [1, 2, 3], "y": [2, 4, 7]})
