@@ -14,6 +14,11 @@ _DATE_NAME = re.compile(
     r"(?i:(^|[\W_])(date|datum|fecha|day|time|when)(?![a-z])|[ _](on|at)$)|Date"
 )
 _PERIOD_NAME = re.compile(r"month|period|yyyymm|^ym$", re.IGNORECASE)
+_SURE_DATE_NAME = re.compile(r"(?i:(^|[\W_])(date|datum|fecha))$|[a-z]Date$")
+_COMPACT_DATE = re.compile(r"(19|20)\d{6}(\d{6})?")
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+# Jan-24 may be a month or a day, and a week has no one date.
+_OTHER_DATE = rf"(?i)^({_MONTH}[-/ ]\d\d|\d\d?[-/ ]{_MONTH}|\d{{4}}-?W\d\d)$"
 _DATES_JUDGED = 1000
 _SERIAL_DAYS = (18_264, 73_051)  # 1950 to 2100, as a spreadsheet counts.
 _STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")
@@ -21,23 +26,31 @@ _STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")
 
 def possible_dates(column: ColumnSummary, values: pl.Series) -> list[Notice]:
     """2024-01 and 20240131 may as well be codes, so they are dates only when asked for."""
-    if column.type == "integer" and column.minimum is not None and column.maximum is not None:
-        has_name = _DATE_NAME.search(column.name) or _PERIOD_NAME.search(column.name)
-        n_digits = len(str(int(column.minimum)))
-        century = 10 ** (n_digits - 2)
-        in_range = 19 * century <= column.minimum <= column.maximum < 21 * century
-        if not (in_range and n_digits in ((6, 8, 12, 14) if has_name else (8, 14))):
-            return []
-    elif column.type != "text" or not column.levels or not re.search(r"\d", column.levels[0][0]):
+    if column.mixed or not _looks_like_a_date(column):
         return []
     sample = values.drop_nulls().head(_DATES_JUDGED).cast(pl.String)
-    if (read_short_dates(sample) != NO_VALUE).mean() < 0.9:
+    if (read_short_dates(sample) != NO_VALUE).mean() >= 0.9:
+        way_out = f"To read it as one, set type={column.name[:80]}:date."
+    elif _SURE_DATE_NAME.search(column.name) or sample.str.contains(_OTHER_DATE).all():
+        way_out = "To use it as one, write it as 2024-01-31."
+    else:
         return []
     detail = (
-        f"{quote(column.name)} is read as {column.type}, but {quote(sample[0])} could be a date. "
-        f"To read it as one, set type={column.name[:80]}:date."
+        f"{quote(column.name)} is read as {column.type}, but {quote(sample[0])} could be a date."
     )
-    return [Notice("possible_dates", detail, column.name)]
+    return [Notice("possible_dates", f"{detail} {way_out}", column.name)]
+
+
+def _looks_like_a_date(column: ColumnSummary) -> bool:
+    """By one value, which spares most columns a reading."""
+    value = column.levels[0][0] if column.levels else str(column.maximum)
+    if re.fullmatch(r"\d{6,14}", value):
+        is_named = _DATE_NAME.search(column.name) or _PERIOD_NAME.search(column.name)
+        return len(value) in (6, 8, 12, 14) if is_named else bool(_COMPACT_DATE.fullmatch(value))
+    if column.type != "text" or len(value) > 40 or not re.search(r"\d\d", value):
+        return False
+    has_year = re.search(r"(?<!\d)(1[5-9]|2\d)\d\d(\d{4}T|(?!\d))", value)
+    return bool(has_year or re.match(_OTHER_DATE, value) or _SURE_DATE_NAME.search(column.name))
 
 
 def serial_dates(column: ColumnSummary) -> list[Notice]:

@@ -11,7 +11,7 @@ from nearfit.tables.options import ReadOptions, TableLimits
 from nearfit.tables.quality_checks import possible_dates, serial_dates, similar_categories
 from nearfit.tables.sources import read_cells
 from nearfit.tables.sources.cells import Cells, Expected
-from nearfit.tables.totals import without_totals
+from nearfit.tables.totals import unnamed_total, without_totals
 from nearfit.tables.values.columns import Typist
 from nearfit.tables.values.conventions import Conventions
 from nearfit_core.base.errors import InvalidInput, Notice, nearest_name, quote
@@ -71,6 +71,8 @@ def typed_table(cells: Cells, typist: Typist) -> Table:
     unnamed = {name for name, column in cells.columns.items() if column.unnamed}
     float32 = {name for name, column in cells.columns.items() if column.is_float32}
     description = describe(frame, read_as, unnamed, notices, float32)
+    if not any(notice.code == "total_row" for notice in notices):
+        notices += unnamed_total(frame, description)
     for column, values in zip(description.columns, frame, strict=True):
         if column.name not in typist.wanted:
             notices += serial_dates(column) + possible_dates(column, values)

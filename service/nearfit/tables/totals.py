@@ -1,10 +1,12 @@
 """Rows that add up the others, which would pass for the largest observation."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from nearfit.tables.description import Description
 from nearfit.tables.sources.cells import Cells, RawColumn
 from nearfit.tables.sources.surroundings import CLOSING_TOTAL, TAIL_ROWS, TOTAL
 from nearfit.tables.values.casting import type_of
@@ -42,6 +44,22 @@ def without_totals(cells: Cells) -> Cells:
         )
         notices = [*notices, Notice("total_row", detail, rows=listed_rows(rows))]
     return replace(cells, notices=notices)
+
+
+def unnamed_total(frame: pl.DataFrame, description: Description) -> list[Notice]:
+    """A last row that holds the sums, whatever it calls itself. One sum alone may be chance."""
+    if frame.height < 4:
+        return []
+    last = dict(zip(frame.columns, frame.row(-1), strict=True))
+    sums = {c.name: c.mean * (frame.height - c.n_missing) for c in description.columns if c.mean}
+    n_held = sum(math.isclose(2 * (last[name] or 0), s, rel_tol=1e-4) for name, s in sums.items())
+    if 2 * n_held <= len(sums) or n_held < (1 if None in last.values() else 2):
+        return []
+    detail = (
+        "The last row holds the sums of the rows above it, and was kept. If it is not data, "
+        "remove it, or end the table above it with last_row."
+    )
+    return [Notice("total_row", detail, rows=(frame.height - 1,))]
 
 
 def _last_full_row(cells: Cells) -> int:

@@ -33,6 +33,27 @@ def test_a_header_of_years_is_found_under_metadata(read, years, gap):
     assert table.columns[years[1]] == [2, 5, 8]
 
 
+@pytest.mark.parametrize("names", ["1/22/20,1/23/20,1/24/20", "2020-01,2020-02,2020-03"])
+def test_a_run_of_dates_is_a_header_too(read, names):
+    rows = "".join(f"{land}{f',{n}' * len(names.split(','))}\n" for n, land in enumerate("ABC"))
+    table = read(f"Source,Census\n\nLand,{names}\n{rows}")
+    assert list(table.columns) == ["Land", *names.split(",")]
+    assert table.columns["Land"] == ["A", "B", "C"]
+
+
+@pytest.mark.parametrize("first", ["x,1950,2010", "0,1,2"])
+def test_a_first_row_of_years_does_not_oust_the_header(read, first):
+    assert list(read(f",a,b\n{first}\ny,5.5,6\nz,7,8\n").columns) == ["column_1", "a", "b"]
+
+
+def test_one_year_under_a_line_as_wide_is_a_doubt(read):
+    assert "header_guessed" in read("Source,Census\n\nLand,2020\nA,1\nB,4\n").warnings
+
+
+def test_a_second_table_of_words_is_named(read):
+    assert "last_row=4" in read("a,b\nx,y\nz,w\n\nc,d\nk,l\n").warnings["possible_footer"]
+
+
 def test_a_table_above_the_one_read_is_named_with_the_options_that_read_it(read):
     text = "site,depth\nX,15\nY,25\n\n" + SHOPS + "D,2,90\n"
     assert "header_row=1 and last_row=3" in read(text).warnings["lines_skipped"]
@@ -90,11 +111,14 @@ def test_a_total_is_left_out_with_the_notes_under_it(read, label, notes):
     assert (table.columns, list(table.warnings)) == (COLUMNS, ["total_row"])
 
 
-@pytest.mark.parametrize("rows", ["Total,1,1\n", "Subtotal,12,480\nD,2,90\n", "Mean,4,160\n"])
+@pytest.mark.parametrize(
+    "rows",
+    ["Total,1,1\n", "Subtotal,12,480\nD,2,90\n", "Mean,4,160\n", "All,12,480\n", ",12,480\n"],
+)
 def test_another_summary_is_kept_and_named(read, rows):
     table = read(SHOPS + rows)
-    assert table.columns["shop"][3] == rows.split(",")[0]
-    assert "Row 3" in table.warnings["total_row"]
+    assert table.columns["shop"][3] == (rows.split(",")[0] or None)
+    assert "was kept" in table.warnings["total_row"]
 
 
 @pytest.mark.parametrize(

@@ -45,6 +45,7 @@ def test_levels_read_as_text_stay_apart_and_evaluate_says_when_they_cannot(api):
         *[(cell, "2024-03-01") for cell in ("Mar 2024", "March 2024", "2024-Mar")],
         *[(cell, "2024-07-01") for cell in ("2024Q3", "2024-Q3", "Q3 2024")],
         ("20240131", "2024-01-31"),
+        ("31JAN2024", "2024-01-31"),
         ("20240131T083000Z", "2024-01-31T08:30:00"),
         ("20240131083000", "2024-01-31T08:30:00"),
     ],
@@ -59,6 +60,11 @@ def test_short_dates_are_named_and_read_when_asked_for(cell, moment):
 @pytest.mark.parametrize("cell", ["20241331", "2024-13", "202403", "12345678", "Room 2024"])
 def test_codes_are_no_dates(cell):
     assert Read(f"code,n\n{cell},1\n").warnings == {}
+
+
+@pytest.mark.parametrize("text", ["m\nJan-24", "w\n2024-W05", "date\n31012024", "date\n3 août 24"])
+def test_dates_that_cannot_be_read_are_named(text):
+    assert "2024-01-31" in Read(text).warnings["possible_dates"]
 
 
 def test_an_impossible_short_date_is_refused():

@@ -12,7 +12,7 @@ from nearfit.tables.sources.cells import Cells, RawColumn, Source, no_rows, read
 from nearfit.tables.sources.csv_scan import CsvBody, CsvScan
 from nearfit.tables.sources.damage import Damage, blaming_the_file
 from nearfit.tables.sources.dialect import NO_DELIMITER, aligned_as_tabs, find_delimiter
-from nearfit.tables.sources.layout import Row, Start, find_start
+from nearfit.tables.sources.layout import Row, find_start
 from nearfit.tables.sources.lines import (
     SEP_LINE,
     Head,
@@ -81,7 +81,7 @@ def read_delimited(source: Source) -> Cells:
         raise _fault(body, found, stated)
     if not found.n_rows:
         raise no_rows()
-    notices += _below_the_table(body, found, replace(start, row=Row(start.row.line, header)), rows)
+    notices += _below_the_table(body, found, header)
     cells = _read_body(source, body, found, header)
     read_as: dict[str, Any] = {"encoding": encoding, "header_row": start.header_row}
     if stated != NO_DELIMITER:
@@ -102,15 +102,15 @@ def _has_row_names(header: Row, below: list[Row], head: Head, delimiter: str) ->
     return are_names and (are_quoted or delimiter in " \t")
 
 
-def _below_the_table(body: CsvBody, found: CsvScan, start: Start, rows: list[Row]) -> list[Notice]:
+def _below_the_table(body: CsvBody, found: CsvScan, header: list[str]) -> list[Notice]:
     text, delimiter = body.text, body.delimiter
     if found.resumes:
         row = Head(1, [line_from(text, found.resumes)], []).rows(delimiter)[0]
-        if body.width > 1 and starts_afresh(row, start, rows):
+        if starts_afresh(row, header):
             return [possible_footer(row, line_at(text, found.resumes))]
     tail = rows_between(text, body.start, found.end, delimiter, TAIL_ROWS)
     return kept_below(
-        tail, start.header, body.keep_empty, lambda row: last_line(text, found.end) + row.line
+        tail, header, body.keep_empty, lambda row: last_line(text, found.end) + row.line
     )
 
 

@@ -19,6 +19,7 @@ _VALUE = re.compile(
     r"|\d\d?[- ][a-z]{3,9}[- ]\d{2,4}|[a-z]{3,9} \d\d?, \d{4}",
     re.IGNORECASE,
 )
+_PERIOD = re.compile(r"(19|20)\d\d([-/]\d\d?){0,2}|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}")
 
 
 def is_value(cell: str) -> bool:
@@ -94,15 +95,25 @@ def find_start(sample: Sequence[Row], source: Source) -> Start:
     index = _first_of_table(rows)
     first, below = rows[index], rows[index + 1 :]
     shown = f"Line {first.line} ({quote_all([cell for cell in first.cells if cell], 4)})"
-    if below and _reads_like(first, below) and not _are_numeric_names(first, below):
+    is_named = index > 0 and _are_periods(first, below)
+    if below and _reads_like(first, below) and not (is_named or _are_numeric_names(first, below)):
         detail = (
             f"{shown} reads like data, so the columns are called column_1, column_2 and so on. "
             f"If it is the header, set header_row={first.line}."
         )
         return Start(first, False, (Notice("header_guessed", detail),))
-    is_doubtful = (below and (_reads_like(first, below) or _may_be_data(first, below))) or any(
-        row.n_filled >= first.n_filled or row.n_filled > max(2, first.n_filled // 2)
-        for row in rows[:index]
+    may_be_title = below and (
+        first.n_filled + 1 < below[0].n_filled
+        or (below[0].line > first.line + 1 and _are_periods(below[0], below[1:]))
+    )
+    may_be_data = below and (_reads_like(first, below) or _may_be_data(first, below))
+    is_doubtful = (
+        may_be_title
+        or may_be_data
+        or any(
+            row.n_filled >= first.n_filled or row.n_filled > max(2, first.n_filled // 2)
+            for row in rows[:index]
+        )
     )
     detail = f"{shown} was taken as the header. If it is not, set header_row to a line or to none."
     return Start(first, True, (Notice("header_guessed", detail),) if is_doubtful else ())
@@ -119,7 +130,10 @@ def _first_of_table(rows: list[Row]) -> int:
         # Details such as "Exported,2026-01-01" are as wide as a table of two columns.
         is_better = len(row.filled) > most_above or (is_apart and len(row.filled) == fullest <= 2)
         below = rows[index + 1 :]
-        if fits and is_better and _could_head(row, below) and _heads_values(row, below):
+        # A header that leaves only its index unnamed is not outdone by a row of data.
+        stands_out = len(row.filled) > most_above + (not is_apart)
+        could_head = row.could_be_names or (stands_out and _are_periods(row, below))
+        if fits and is_better and could_head and _heads_values(row, below):
             best = index
         if fits and not row.cells[0].startswith("# "):  # A comment's commas are not columns.
             most_above = max(most_above, len(row.filled))
@@ -134,8 +148,14 @@ def _first_of_table(rows: list[Row]) -> int:
     return wide if are_titles and not is_header and wide < len(rows) - 1 else best
 
 
-def _could_head(row: Row, below: list[Row]) -> bool:
-    return row.could_be_names or _are_numeric_names(row, below)
+def _are_periods(row: Row, below: list[Row]) -> bool:
+    """Whether its values are distinct years or dates, over values that mostly are not."""
+    places = [i for i, cell in enumerate(row.cells[:_COLUMNS_JUDGED]) if is_value(cell)]
+    names = [row.cells[i] for i in places]
+    if not names or len(set(names)) < len(names) or not all(map(_PERIOD.fullmatch, names)):
+        return False
+    under = [other.cells[i] for other in below[:20] for i in places if i < len(other.cells)]
+    return 4 * sum(bool(_PERIOD.fullmatch(cell)) for cell in under) < len(under)
 
 
 def _may_be_data(row: Row, below: list[Row]) -> bool:
@@ -144,7 +164,7 @@ def _may_be_data(row: Row, below: list[Row]) -> bool:
     def shape(cell: str) -> str:
         return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "0", cell))
 
-    if values := columns_of_values(below):
+    if values := _columns_of_values(below):
         cells = [row.cells[i] for i in values if i < len(row.cells)]
         return len(cells) > (row.cells[0] == "") and all(c.lower() in {"", *MARKERS} for c in cells)
     columns = zip(*(other.cells[:_COLUMNS_JUDGED] for other in below), strict=False)
@@ -155,26 +175,26 @@ def _may_be_data(row: Row, below: list[Row]) -> bool:
     )
 
 
-def columns_of_values(below: list[Row]) -> list[int]:
+def _columns_of_values(below: list[Row]) -> list[int]:
     columns = zip(*(row.cells[:_COLUMNS_JUDGED] for row in below[:20]), strict=False)
     present = ([c for c in column if c and c.lower() not in MARKERS] for column in columns)
     return [i for i, cells in enumerate(present) if 2 * sum(map(is_value, cells)) > len(cells)]
 
 
 def _heads_values(row: Row, below: list[Row]) -> bool:
-    return any(row.cells[i] for i in columns_of_values(below) if i < len(row.cells))
+    return any(row.cells[i] for i in _columns_of_values(below) if i < len(row.cells))
 
 
 def _reads_like(row: Row, below: list[Row]) -> bool:
     """Whether it has values, and no word where the rows below have values."""
     if not row.has_values:
         return False
-    cells = [row.cells[i] for i in columns_of_values(below) if i < len(row.cells)]
+    cells = [row.cells[i] for i in _columns_of_values(below) if i < len(row.cells)]
     return any(cells) and all(not c or is_value(c) or c.lower() in MARKERS for c in cells)
 
 
 def _are_numeric_names(row: Row, below: list[Row]) -> bool:
-    """Years over things that are not years, or the 0, 1, 2 that pandas writes."""
+    """Years or dates over things that are not, or the 0, 1, 2 that pandas writes."""
 
     def is_year(cell: str) -> bool:
         return re.fullmatch(r"(19|20)\d\d", cell) is not None
@@ -184,6 +204,9 @@ def _are_numeric_names(row: Row, below: list[Row]) -> bool:
         return False
     if all(map(is_year, values)):
         in_order = sorted(set(values))
-        return values in (in_order, in_order[::-1]) and not any(map(is_year, below[0].cells))
+        are_alone = not any(map(is_year, below[0].cells)) or _are_periods(row, below)
+        return values in (in_order, in_order[::-1]) and are_alone
+    if _are_periods(row, below):
+        return True
     counts_up = [cell for cell in row.cells if cell] == list(map(str, range(len(values))))
     return counts_up and not all(cell.isdigit() for cell in below[0].cells)

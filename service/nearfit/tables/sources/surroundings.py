@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
-from nearfit.tables.sources.layout import Row, Start, columns_of_values
+from nearfit.tables.sources.layout import Row, Start
 from nearfit_core.base.errors import Notice, count_of, quote, quote_all
 
 TAIL_ROWS = 30
@@ -27,10 +27,9 @@ def skipped_above(sample: Sequence[Row], start: Start) -> list[Notice]:
     return [Notice("lines_skipped", detail)]
 
 
-def starts_afresh(row: Row, start: Start, sample: Sequence[Row]) -> bool:
-    """Whether a row under a blank line is a note or a header, and no row of the table above."""
-    below = [other for other in sample if other.line > start.row.line and other.filled]
-    return row.cells == start.header or (row.could_be_names and bool(columns_of_values(below[:3])))
+def starts_afresh(row: Row, header: Sequence[str]) -> bool:
+    """Whether a row under a blank line may be a note or a header, and no row of the table."""
+    return len(header) > 1 and (row.could_be_names or row.cells == header)
 
 
 def possible_footer(row: Row, line: int) -> Notice:

@@ -7,7 +7,7 @@ from nearfit.tables.names import find_column
 from nearfit.tables.options import bad_option
 from nearfit.tables.sources.cells import Cells, RawColumn, Source, no_rows, select
 from nearfit.tables.sources.damage import blaming_the_file
-from nearfit.tables.sources.layout import SAMPLE_ROWS, Row, Start, find_start
+from nearfit.tables.sources.layout import SAMPLE_ROWS, find_start
 from nearfit.tables.sources.sheet_grid import Grid
 from nearfit.tables.sources.sheet_xml import SheetXml
 from nearfit.tables.sources.surroundings import (
@@ -50,7 +50,7 @@ def read_workbook(source: Source) -> Cells:
     if not len(filled := lines[lines >= top]):
         raise no_rows()
     notices += [*start.notices, *skipped_above(rows, start)]
-    notices += _below_the_table(grid, filled, start, rows, for_model)
+    notices += _below_the_table(grid, filled, start.header, for_model)
     body = np.arange(top, filled[-1] + 1) if for_model else filled
 
     first, last = xml.merges()
@@ -76,13 +76,13 @@ def read_workbook(source: Source) -> Cells:
 
 
 def _below_the_table(
-    grid: Grid, lines: IntArray, start: Start, rows: list[Row], for_model: bool
+    grid: Grid, lines: IntArray, header: list[str], for_model: bool
 ) -> list[Notice]:
     after_gaps = lines[1:][np.diff(lines) > 1]
     for row in grid.rows(after_gaps[~grid.is_number[:, after_gaps].any(axis=0)][:1]):
-        if len(row.cells) > 1 and starts_afresh(row, start, rows):
+        if starts_afresh(row, header):
             return [possible_footer(row, row.line)]
-    return kept_below(grid.rows(lines[-TAIL_ROWS:]), start.header, for_model, lambda row: row.line)
+    return kept_below(grid.rows(lines[-TAIL_ROWS:]), header, for_model, lambda row: row.line)
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, source: Source) -> tuple[str, list[Notice]]:
