@@ -11,17 +11,15 @@ import numpy as np
 from nearfit_core.base import progress
 from nearfit_core.base.arrays import AnyArray, FloatArray
 from nearfit_core.models.auto.distance import Distance
-from nearfit_core.models.auto.kernels import covariances, pull_back
+from nearfit_core.models.auto.kernels import pull_back, weights_at
 from nearfit_core.models.auto.lapack import inverse_root
 from nearfit_core.models.auto.lengths import Lengths
+from nearfit_core.models.auto.losses import LossSlopes
 
 LARGEST_POOL = 1 << 15
 STEPS_A_PLACING = 20
 FIRST_RIDGE, LEAST_RIDGE = 0.2, 1e-3
-RATE = 0.2
-LOCAL = 1.0
-FLOOR = 0.02
-LOO = 1.0
+RATE = 0.17
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ def learn_distance(
     lengths: Lengths,
     positions: AnyArray,
     targets: FloatArray,
-    by_likelihood: bool,
+    loss_slopes: LossSlopes,
     schedule: Schedule,
     random: np.random.Generator,
 ) -> tuple[Distance, float]:
@@ -52,13 +50,16 @@ def learn_distance(
         rows = pool[_batch(distance, placed, size, step, random)]
         batch = positions[rows]
         points = distance.place(batch)
-        ridges = np.full(size, _ridge(parameters), np.float32)
-        by_weight = _slopes(distance, points, ridges, targets[rows], by_likelihood)
-        by_point = np.empty_like(points)
-        pull_back(points, distance.n_axes, distance.squared, by_weight, by_point)
+        away, ridge = distance.between(points, points), _ridge(parameters)
+        covariances = 1 + weights_at(away)
+        covariances.flat[:: size + 1] += ridge
+        root = inverse_root(covariances)
+        by_weight = loss_slopes(root.T @ root, targets[rows])
+        by_ridge, by_point = by_weight.trace() * (ridge - LEAST_RIDGE), np.zeros_like(points)
+        pull_back(points, distance.n_axes, distance.squared, away, by_weight, by_point)
         gradient = prior * parameters
         gradient[:-1] += lengths.gradient(distance, rates, batch, points, by_point)
-        gradient[-1] += by_weight.diagonal() @ ridges * (1 - LEAST_RIDGE / _ridge(parameters))
+        gradient[-1] += by_ridge
         mean += 0.2 * (gradient - mean)
         square += 0.03 * (gradient**2 - square)
         spread = np.sqrt(square / (1 - 0.97 ** (step + 1))) + 1e-3
@@ -75,31 +76,8 @@ def _batch(
 ) -> AnyArray:
     n = placed.shape[1]
     # Steps of the golden ratio visit the scales evenly.
-    count = min(n, round(size * (n / size) ** ((step * 0.618034 % 1) ** LOCAL)))
+    count = min(n, round(size * (n / size) ** (step * 0.618034 % 1)))
     first = int(random.integers(n - count + 1))
     pool = placed[:, first : first + count]
     away = distance.between(pool[:, random.integers(count), None], pool)[0]
     return first + np.argpartition(away, size - 1)[:size]
-
-
-def _slopes(
-    distance: Distance, points: AnyArray, ridges: AnyArray, targets: AnyArray, by_likelihood: bool
-) -> AnyArray:
-    """Of −2 log marginal likelihood an output, in each covariance, with the scale at its best."""
-    matrix = np.empty((len(targets), len(targets)), np.float32)
-    covariances(points, distance.n_axes, distance.squared, ridges, matrix)
-    root = inverse_root(matrix)
-    inverse = root.T @ root
-    coefficients = inverse @ targets
-    if not by_likelihood:
-        d = inverse.diagonal()[:, None]
-        errors = coefficients / d
-        w = (ridges.mean() / ridges)[:, None]
-        scale = np.float32(LOO / targets.shape[1] / (0.5 * np.mean(w * errors**2) + 0.05))
-        u = inverse @ (w * errors / d)
-        rooted = inverse * np.sqrt(np.sum(w * errors**2, axis=1) / d[:, 0])
-        cross = u @ coefficients.T
-        return np.asarray(scale * (2 * (rooted @ rooted.T) - cross - cross.T))
-    scale = max(float(np.mean(coefficients * targets)), FLOOR) * targets.shape[1]
-    inverse -= np.dot(coefficients / np.float32(scale), coefficients.T)
-    return np.asarray(inverse)

@@ -17,33 +17,40 @@ from nearfit_core.base.compiled import inlined, kernel, reads, writes
 
 FAST = {"contract", "reassoc", "nsz", "arcp", "nnan", "ninf", "afn"}
 ZERO, QUARTER, ONE = np.float32(0), np.float32(0.25), np.float32(1)
+STEEP = np.float32(1e8)  # Clipped to ±1, a difference times this is its sign.
 POINTS = reads(float32, 2)
 
 
-@inlined
+@kernel(POINTS, int64, POINTS, int64, int64, boolean, writes(float32), fastmath=FAST)
 def _measure(
-    point: AnyArray, points: AnyArray, first: int, n_axes: int, squared: bool, out: AnyArray
+    queries: AnyArray,
+    query: int,
+    points: AnyArray,
+    first: int,
+    n_axes: int,
+    squared: bool,
+    out: AnyArray,
 ) -> None:
-    """The distances from `point` to as many of `points`, from `first` on, as `out` holds."""
-    stop, n_categories = first + len(out), (len(points) - n_axes) // 2
-    out[:] = 0
+    """The distances from a query to as many of `points`, from `first` on, as `out` holds."""
+    n_categories, at = (len(points) - n_axes) // 2, np.uint64(first)
+    for j in range(len(out)):
+        out[j] = 0
+    # Unsigned indices need no check for a sign, so these loops run on whole vectors.
+    size = np.uint64(len(out))
     for k in range(0, n_axes, 4):
-        a, b, c, d = point[k], point[k + 1], point[k + 2], point[k + 3]
-        aa, bb = points[k, first:stop], points[k + 1, first:stop]
-        cc, dd = points[k + 2, first:stop], points[k + 3, first:stop]
-        if squared:
-            for j in range(len(out)):
-                e, f, g, h = a - aa[j], b - bb[j], c - cc[j], d - dd[j]
-                out[j] += e * e + f * f + g * g + h * h
-        else:
-            for j in range(len(out)):
-                out[j] += abs(a - aa[j]) + abs(b - bb[j]) + abs(c - cc[j]) + abs(d - dd[j])
+        a, b = queries[k, query], queries[k + 1, query]
+        c, d = queries[k + 2, query], queries[k + 3, query]
+        for j in range(size):
+            e, f = a - points[k, at + j], b - points[k + 1, at + j]
+            g, h = c - points[k + 2, at + j], d - points[k + 3, at + j]
+            out[j] += (
+                e * e + f * f + g * g + h * h if squared else abs(e) + abs(f) + abs(g) + abs(h)
+            )
     for k in range(n_axes, n_axes + n_categories):
-        length, level = point[k], point[k + n_categories]
-        lengths, levels = points[k, first:stop], points[k + n_categories, first:stop]
-        for j in range(len(out)):
-            both = length + lengths[j]
-            out[j] += both if level != levels[j] else ZERO
+        length, level = queries[k, query], queries[k + n_categories, query]
+        for j in range(size):
+            both = length + points[k, at + j]
+            out[j] += both if level != points[k + n_categories, at + j] else ZERO
     if squared:
         for j in range(len(out)):
             out[j] = np.sqrt(out[j])
@@ -55,8 +62,13 @@ def _weight(distance: np.float32) -> np.float32:
     return (root * root) * (root * root)
 
 
-def weights_at(distances: FloatArray) -> FloatArray:
-    return (1 + distances / 4) ** -4
+@inlined
+def _slope(difference: np.float32, squared: bool) -> np.float32:
+    return difference + difference if squared else min(max(difference * STEEP, -ONE), ONE)
+
+
+def weights_at(distances: AnyArray) -> AnyArray:
+    return np.asarray(np.square(np.square(4 / (4 + distances))))
 
 
 @kernel(POINTS, POINTS, int64, boolean, writes(float32, 2), fastmath=FAST)
@@ -64,7 +76,7 @@ def distances(
     queries: AnyArray, points: AnyArray, n_axes: int, squared: bool, out: AnyArray
 ) -> None:
     for i in range(queries.shape[1]):
-        _measure(queries[:, i], points, 0, n_axes, squared, out[i])
+        _measure(queries, i, points, 0, n_axes, squared, out[i])
 
 
 @kernel(POINTS, int64, boolean, reads(float32), writes(float32, 2), fastmath=FAST)
@@ -74,44 +86,37 @@ def covariances(
     """The lower triangle of 1 + weights + diag(noise). The 1 stands for a local mean."""
     for i in range(points.shape[1]):
         row = out[i, : min((i + 32) // 32 * 32, points.shape[1])]
-        _measure(points[:, i], points, 0, n_axes, squared, row)
+        _measure(points, i, points, 0, n_axes, squared, row)
         for j in range(len(row)):
             row[j] = ONE + _weight(row[j])
         row[i] += noise[i]
 
 
-@kernel(POINTS, int64, boolean, reads(float32, 2), writes(float32, 2), fastmath=FAST)
+@kernel(POINTS, int64, boolean, POINTS, writes(float32, 2), writes(float32, 2), fastmath=FAST)
 def pull_back(
-    points: AnyArray, n_axes: int, squared: bool, slopes: AnyArray, out: AnyArray
+    points: AnyArray, n_axes: int, squared: bool, away: AnyArray, slopes: AnyArray, out: AnyArray
 ) -> None:
-    """From a loss's slope in each weight, which is symmetric, its slope in each point."""
+    """From a loss's slope in each weight, its slope in each point.
+
+    `away` has the points' distances. `slopes` is symmetric, and is overwritten.
+    """
     size, n_categories = points.shape[1], (len(points) - n_axes) // 2
-    pulls = np.empty(size, np.float32)
     for i in range(size):
-        _measure(points[:, i], points, 0, n_axes, squared, pulls)
-        slope = slopes[i]
         for j in range(size):
-            distance = pulls[j]
-            pull = -slope[j] * _weight(distance) / (ONE + QUARTER * distance)
-            pulls[j] = pull / (distance + np.float32(1e-4)) if squared else pull + pull
-        for k in range(n_axes):
-            here, there, total = points[k, i], points[k], ZERO
-            if squared:
-                for j in range(size):
-                    total += pulls[j] * (here - there[j])
-                total += total
-            else:
-                for j in range(size):
-                    pull = pulls[j]
-                    total += (pull if here > there[j] else ZERO) - (
-                        pull if here < there[j] else ZERO
-                    )
-            out[k, i] = total
-        for k in range(n_axes, n_axes + n_categories):
-            level, levels, total = points[k + n_categories, i], points[k + n_categories], ZERO
+            pull = -slopes[i, j] * _weight(away[i, j]) / (ONE + QUARTER * away[i, j])
+            slopes[i, j] = pull / (away[i, j] + np.float32(1e-4)) if squared else pull + pull
+    for i in range(size):
+        for k in range(0, n_axes, 2):
+            a, b, first, second = points[k, i], points[k + 1, i], ZERO, ZERO
             for j in range(size):
-                pull = pulls[j]
-                total += pull if level != levels[j] else ZERO
+                first += slopes[i, j] * _slope(a - points[k, j], squared)
+                second += slopes[i, j] * _slope(b - points[k + 1, j], squared)
+            out[k, i], out[k + 1, i] = first, second
+        for k in range(n_axes, n_axes + n_categories):
+            level, total = points[k + n_categories, i], ZERO
+            for j in range(size):
+                pull = slopes[i, j]
+                total += pull if level != points[k + n_categories, j] else ZERO
             out[k, i] = total
 
 
@@ -135,12 +140,14 @@ def add_weighted(
 
     `coefficients` has a row for each output. After the points' own come each patch's totals.
     """
-    scratch = np.empty(np.max(starts[1:] - starts[:-1]), np.float32)
+    scratch = np.empty(0, np.float32)
     for visit in range(len(asking)):
         i, patch = asking[visit], patches[visit]
         first, stop = starts[patch], starts[patch + 1]
+        if len(scratch) < stop - first:
+            scratch = np.empty(stop - first, np.float32)
         weights = scratch[: stop - first]
-        _measure(queries[:, i], points, first, n_axes, squared, weights)
+        _measure(queries, i, points, first, n_axes, squared, weights)
         for j in range(len(weights)):
             weights[j] = _weight(weights[j])
         for k in range(len(coefficients)):

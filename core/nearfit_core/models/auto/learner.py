@@ -94,9 +94,10 @@ class Auto:
                 blend, held_out = _blend(blend, base.held_out, smoothed, y, plan.n_folds > 1)
             ensemble = Ensemble(smoothers, positions, Rows.of(sample), order)
         noise = None
-        if not signature.classes:
+        if isinstance(blend, NumberBlend):
             with progress.stage(0.9, 1):
-                noise = spread.Spread.fit(grid, x, y[: len(x)], held_out[: len(x)], plan.n_folds)
+                some = x, y[: len(x)], held_out[: len(x)]
+                noise = spread.Spread.fit(grid, *some, blend.bounds, plan.n_folds)
         table = np.hstack([base.table, trend_table(grid, additive.basis.counts, base.table)])
         estimator = AutoEstimator(signature, grid, table, blend, noise, ensemble)
         report = _report(estimator, base, positions, y, alone, held_out)

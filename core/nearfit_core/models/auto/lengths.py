@@ -10,7 +10,7 @@ from nearfit_core.models.auto.grid import DAY_OF_MONTH, Grid
 
 MOST_VARIABLES = 256
 # The precisions of the normal priors on the parameters, whose means are all 0.
-PRIOR = {"variable": 0.3, "cell": 1.5, "level": 1.0, "mixing": 1.0}
+PRIOR = {"variable": 0.5, "cell": 3.0, "level": 1.0, "mixing": 0.7}
 SLANT, SHIFT, REACH = 0.3, 0.3, 2.0
 MOST_ORDERED_LEVELS = 40
 

@@ -11,6 +11,7 @@ from nearfit_core.models.auto.additive import Additive
 from nearfit_core.models.auto.descent import Schedule, learn_distance
 from nearfit_core.models.auto.folds import AdditiveFit, learning_rows, own_rows
 from nearfit_core.models.auto.lengths import Guide, Lengths
+from nearfit_core.models.auto.losses import LossSlopes, left_out_slopes, likelihood_slopes
 from nearfit_core.models.auto.smoother import Smoother
 
 
@@ -20,13 +21,13 @@ class Part:
     squared: bool
     n_slanted: int
     on_residuals: bool  # Its distance is learnt from what the additive part leaves.
-    by_likelihood: bool
+    loss_slopes: LossSlopes
 
 
 PARTS = (
-    Part("city_block_neighbors", False, 0, on_residuals=False, by_likelihood=False),
-    Part("euclidean_neighbors", True, 4, on_residuals=False, by_likelihood=True),
-    Part("residual_neighbors", False, 0, on_residuals=True, by_likelihood=True),
+    Part("city_block_neighbors", False, 4, on_residuals=False, loss_slopes=left_out_slopes),
+    Part("euclidean_neighbors", True, 4, on_residuals=False, loss_slopes=likelihood_slopes),
+    Part("residual_neighbors", False, 0, on_residuals=True, loss_slopes=left_out_slopes),
 )
 
 
@@ -52,7 +53,7 @@ def fit_smoothers(
         aim = targets[rows, k : 2 * k] if part.on_residuals else targets[rows, :k]
         with progress.stage(0, 0.4):
             distance, ridge = learn_distance(
-                lengths, positions[rows], aim, part.by_likelihood, schedule, random
+                lengths, positions[rows], aim, part.loss_slopes, schedule, random
             )
         with progress.stage(0.4, 1):
             return Smoother.fit(distance, positions, targets, ridge)

@@ -13,6 +13,7 @@ from nearfit_core.modeling.terms import Explained
 LARGEST_EXPONENT = 340.0
 # The weights are drawn towards equal ones as by so many rows of pure noise.
 STEADYING = 5.0
+LEEWAY = 0.3
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,8 @@ class NumberBlend:
         t = scale.forward(y)
         reach = np.array([t.min() - 1, t.max() + 0.25] if scale.is_log else [-np.inf, np.inf])
         smearing = y.mean() / scale.back(np.clip(additive, *reach)).mean() if scale.is_log else 1
-        unbounded, alone = np.array([-np.inf, np.inf]), np.array([1.0, 0.0])
-        return cls(scale, Scale.of(y, False), float(smearing), reach, unbounded, alone)
+        bounds, alone = _bounds(y, scale.is_log), np.array([1.0, 0.0])
+        return cls(scale, Scale.of(y, False), float(smearing), reach, bounds, alone)
 
     def smoothed_targets(self, y: FloatArray, additive: FloatArray) -> FloatArray:
         t, additive = self.scale.forward(y)[:, None], np.clip(additive, *self.reach)
@@ -77,20 +78,31 @@ class NumberBlend:
             additive = self._to_plain(additive)
             values[:, :, :2] = self._to_plain(values[:, :, :2])
             values[:, :, 3] += additive
+            # A fit to y itself is poor where y is small, so it is held near its twin in logs.
+            room = LEEWAY * (values[:, :, :2] - self._zero)
+            off = np.minimum(np.maximum(values[:, :, 2:] - values[:, :, :2], -room), room)
+            values[:, :, 2:] = values[:, :, :2] + off
         return np.concatenate([additive, values.reshape(len(values), -1)], axis=1)
 
     def fitted(self, candidates: FloatArray, y: FloatArray) -> Self:
-        """Least squares with no weight below 0."""
-        plain, means, size = self.plain.forward(y), candidates.mean(axis=0), candidates.shape[1]
-        misses = plain - candidates.mean(axis=1)
-        pull = np.sqrt(STEADYING * np.mean(misses**2) + 1e-12)
-        best = np.sqrt(np.min(np.mean((plain[:, None] - candidates) ** 2, axis=0)))
-        pull = min(pull, np.sqrt(STEADYING) * best + 1e-9)
-        design = np.vstack([candidates - means, pull * np.eye(size)])
-        wanted = np.r_[plain - plain.mean(), np.full(size, pull / size)]
+        """Least squares with no weight below 0.
+
+        On a log scale there is no intercept in y, which would swamp the small values, and a row's
+        variance is taken to grow as its value does.
+        """
+        plain, size = self.plain.forward(y), candidates.shape[1]
+        origins, origin, scales = candidates.mean(axis=0), plain.mean(), np.ones(len(y))
+        if self.scale.is_log:
+            origins, origin = np.full(size, self._zero), self._zero
+            sizes = candidates.mean(axis=1) - origin
+            scales = (sizes + 0.01 * sizes.mean()) ** -0.5
+        design, wanted = scales[:, None] * (candidates - origins), scales * (plain - origin)
+        noise = np.min(np.mean((wanted[:, None] - design) ** 2, axis=0))
+        pull = np.sqrt(STEADYING * noise) + 1e-9
+        design = np.vstack([design, pull * np.eye(size)])
+        wanted = np.append(wanted, np.full(size, pull / size))
         weights = scipy("optimize").nnls(design, wanted, maxiter=100 * size)[0]
-        weights = np.r_[weights, plain.mean() - means @ weights]
-        return replace(self, weights=weights, bounds=_bounds(y, self.scale.is_log))
+        return replace(self, weights=np.append(weights, origin - origins @ weights))
 
     def combine(self, candidates: FloatArray, trend: FloatArray | float = 0.0) -> FloatArray:
         """[n, 1]. `trend` is what straight effects add beyond the training range, as t."""
@@ -113,6 +125,11 @@ class NumberBlend:
         """The additive part's own, and then each neighbour part's."""
         return np.append(self.weights[0], self.weights[1:-1].reshape(n_parts, -1).sum(axis=1))
 
+    @property
+    def _zero(self) -> float:
+        """Where y = 0 is on the plain scale."""
+        return -self.plain.centre / self.plain.spread
+
     def _carried_on(self, y: FloatArray, trend: FloatArray | float) -> FloatArray:
         if self.scale.is_log:
             return np.asarray(y * np.exp(np.minimum(self.scale.spread * trend, LARGEST_EXPONENT)))
@@ -126,5 +143,5 @@ class NumberBlend:
 def _bounds(y: FloatArray, is_log: bool) -> FloatArray:
     """An end at which rows pile up, such as a count of 0 or a capped price, is a true limit."""
     pile = max(3, 0.02 * len(y))
-    least = y.min() if np.sum(y == y.min()) >= pile else y.min() / 2 if is_log else -np.inf
+    least = y.min() if np.sum(y == y.min()) >= pile else 0.0 if is_log else -np.inf
     return np.array([least, y.max() if np.sum(y == y.max()) >= pile else np.inf])

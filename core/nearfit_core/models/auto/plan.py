@@ -12,7 +12,7 @@ from nearfit_core.models.auto import patches
 from nearfit_core.models.auto.descent import Schedule
 from nearfit_core.models.auto.neighborhood import PARTS
 
-CROSS_FITTED_BELOW = 3200
+CROSS_FITTED_BELOW, ROWS_A_FEATURE = 2000, 20
 N_FOLDS = 3
 
 
@@ -27,16 +27,18 @@ class Plan:
 
     @classmethod
     def of(cls, signature: Signature, n_rows: int, is_quick: bool) -> Self:
-        k = signature.n_outputs if signature.n_outputs > 2 else 1
-        steps = int(np.clip(3 * n_rows**0.5, 30, 150))
-        batch = int(np.clip(6 * n_rows**0.5, 96, 256))
+        p, k = len(signature.features), signature.n_outputs if signature.n_outputs > 2 else 1
+        is_small = n_rows < min(CROSS_FITTED_BELOW + ROWS_A_FEATURE * p, patches.WHOLE)
+        # The folds' distances are averaged in the end, so each may be rougher.
+        steps = np.clip(2.5 * n_rows**0.5, 30, 80) if is_small else 150
+        batch = np.clip(6 * n_rows**0.5, 96, 192) if is_small else 224
         return cls(
             n_rows,
             k,
-            n_folds=min(n_rows, N_FOLDS) if n_rows < CROSS_FITTED_BELOW else 1,
+            n_folds=min(n_rows, N_FOLDS) if is_small else 1,
             n_knots=int(np.clip(0.6 * n_rows**0.5, 10, 64)),
             most_columns=int(1000 / k**0.25),
-            schedule=None if is_quick else Schedule(steps, batch),
+            schedule=None if is_quick else Schedule(int(steps), int(batch)),
         )
 
     def cost(self, signature: Signature) -> Cost:
