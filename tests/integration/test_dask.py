@@ -85,6 +85,21 @@ def test_every_kind_fits_on_the_workers(dask, clustered):
 
 
 @pytest.mark.parametrize(
+    ("options", "n_tasks"),
+    [
+        ({"kind": "knn", "validation": {"method": "time", "column": "age"}}, 6),
+        ({"kind": "linear", "validation": {"method": "loo"}}, 1),
+        ({"kind": "auto", "effort": "quick"}, 1),
+    ],
+)
+def test_a_fit_on_the_workers_is_validated(dask, clustered, alone, options, n_tasks):
+    before = tasks_run(dask)
+    found = clustered.fit("validated", "homes", "price", **options)["validation"]
+    assert tasks_run(dask) >= before + n_tasks
+    assert_holds(found, alone.fit("validated", "homes", "price", **options)["validation"], 1e-6)
+
+
+@pytest.mark.parametrize(
     ("path", "body"),
     [
         (

@@ -306,3 +306,11 @@ def test_folds_count_against_the_memory_budget():
         api.upload("t", {"x": np.arange(100_000) % 7, "y": np.arange(100_000) % 5})
         api.fit("m", "t", "y")
         refusal(api.try_fit("m", "t", "y", validation=FOLDS), 507, "memory_budget")
+
+
+def test_the_automatic_model_validates_itself_unless_a_scheme_is_named(api):
+    quick = AB | {"kind": "auto", "effort": "quick"}
+    of_signal, of_noise = (api.fit(target, "t", target, **quick) for target in ("y", "noise"))
+    assert (of_signal["validation"]["method"], warning_codes(of_signal)) == ("internal", set())
+    assert "no_better_than_baseline" in warning_codes(of_noise)
+    assert api.fit("y", "t", "y", **quick, validation=BY_SHOP)["validation"]["method"] == "group"

@@ -6,6 +6,7 @@ With Q = √W Z R⁻¹ and weighted residuals e, leaving out the rows F moves th
 
 from dataclasses import dataclass
 from functools import partial
+from operator import add
 
 import numpy as np
 
@@ -52,7 +53,7 @@ def held_out_values(
     if count == len(fold_of):
         predict = fit.without_each
     elif count * (len(root) + y.shape[1]) ** 2 <= MOST_GRAM_CELLS:
-        grams = reduce_in_order(partial(fit.grams, folds.astype(np.int8), count), np.add, runs)
+        grams = reduce_in_order(partial(fit.grams, folds.astype(np.int8), count), add, runs)
         predict = partial(fit.by_fold, folds, np.array(list(map(fit.without_fold, grams))))
     else:
         return HeldOut(values, None, np.arange(count))
