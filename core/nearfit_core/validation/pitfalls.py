@@ -17,6 +17,8 @@ RARE_SHARE = 0.1
 STD_ERRORS_OF_NOISE = 2
 # A few huge targets make the standard error as large as any gain, so a gain this large stands.
 CLEAR_GAIN = 0.5
+# A model that is the baseline but for rounding can gain the same in every row, with no noise.
+LEAST_GAIN = 1e-4
 
 NO_BETTER_THAN_BASELINE = Notice(
     "no_better_than_baseline",
@@ -38,7 +40,8 @@ def beats(pooled: Pooled, baseline: Pooled) -> bool:
     to_beat = losses(baseline)
     gains = to_beat - losses(pooled)
     noise = STD_ERRORS_OF_NOISE * std_error_of_mean(gains, pooled.weights)
-    return pooled.mean(gains) > min(noise, CLEAR_GAIN * pooled.mean(to_beat))
+    least, clear = np.array([LEAST_GAIN, CLEAR_GAIN]) * pooled.mean(to_beat)
+    return bool(pooled.mean(gains) > np.clip(noise, least, clear))
 
 
 def of_candidates(folding: Folding, candidates: Sequence[Candidate]) -> list[Notice]:

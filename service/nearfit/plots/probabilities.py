@@ -18,7 +18,7 @@ Z_95 = 1.96
 def draw_roc(axes: "Axes", curve: tuple[FloatArray, FloatArray], auc: float, positive: str) -> None:
     (line,) = axes.plot(*curve, color=BLUE)
     legend(axes, [(line, f"AUC {auc:.3f}"), (_unit_square(axes), "chance")])
-    axes.set(xlabel="false positive rate", ylabel=f"recall of {plain(positive, 24)}")
+    axes.set(xlabel="false positive rate", ylabel=f"recall of {plain(positive, 32)}")
 
 
 def draw_calibration(axes: "Axes", bins: Sequence[CalibrationBin], positive: str) -> None:
@@ -29,7 +29,7 @@ def draw_calibration(axes: "Axes", bins: Sequence[CalibrationBin], positive: str
     axes.vlines(said, centre - reach, centre + reach, color=BLUE, alpha=0.45)
     (line,) = axes.plot(said, share, "o-", color=BLUE)
     legend(axes, [(line, "rows, with 95% bars"), (_unit_square(axes), "calibrated")])
-    axes.set(xlabel=f"probability of {plain(positive, 24)}", ylabel="share of rows in that class")
+    axes.set(xlabel=f"probability of {plain(positive, 32)}", ylabel="share of rows in that class")
 
 
 def _unit_square(axes: "Axes") -> object:

@@ -54,9 +54,10 @@ def test_a_gain_within_noise_warns_but_a_wild_target_does_not_hide_a_clear_one()
         return "no_better_than_baseline" in {n.code for n in fit(y, held_out[:, None]).notices}
 
     signal, noise = np.random.default_rng(0).normal(size=(2, N))
-    weak = noise + 0.1 * signal
+    weak = noise + 0.2 * signal
     assert np.mean(noise**2) < weak.var()
-    assert warns(weak, 0.1 * signal)
+    assert warns(weak, 0.2 * signal)
     assert not warns(noise + 0.7 * signal, 0.7 * signal)
+    assert warns(noise, noise.mean() + 1e-12 * noise)
     wild = np.r_[1e4, signal[1:]]
     assert not warns(wild, 0.9 * wild)

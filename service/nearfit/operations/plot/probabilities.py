@@ -58,4 +58,5 @@ def _scored(services: Services, served: Served, query: PlotQuery) -> tuple[Poole
     notes = [f"On {count_of(len(found.rows), 'row')} of {name}."]
     if served.trained_on == dataset.record.identity:
         notes.append("They trained the model, so they flatter it.")
-    return found.pooled, found.class_names[found.pooled.positive or 0], notes
+    positive = found.class_names[found.pooled.positive or 0]
+    return found.pooled, f"{found.signature.targets[0].name[:16]} = {positive}", notes
