@@ -164,7 +164,8 @@ def tables() -> Iterator[Row]:
     for at, table in enumerate(every):
         measure = "RMSE" if table.is_regression else "log loss"
         for peer, scores in peers.items():
-            yield Row(f"{table.name}, {measure}", ours[at].error, peer, scores[at].error, unit="")
+            figures = ours[at].error, peer, scores[at].error
+            yield Row(f"{table.name}, {measure}", *figures, unit="", is_charted_error=True)
     for table, own, theirs in zip(every, ours, peers[CATBOOST], strict=True):
         yield Row(f"fitting {table.name}", own.seconds, CATBOOST, theirs.seconds)
 

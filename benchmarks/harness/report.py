@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
+from benchmarks.harness.error_chart import error_chart
 from benchmarks.harness.results import Result
 from benchmarks.harness.rows import NO_LIMIT, Row
 
@@ -44,7 +45,11 @@ def write(results: dict[str, Result], root: Path) -> None:
     if failed := [f"`{name}`" for name, result in results.items() if result.n_failures]:
         figures.append(f"Rows of {', '.join(failed)} are missing, because their run failed.")
     for title, section in sections.items():
-        figures += [f"### {title}", _table(HEADER, [_cells(row) for row in section])]
+        figures.append(f"### {title}")
+        if errors := [row for row in section if row.is_charted_error]:
+            error_chart(errors).savefig(root / "docs" / "images" / "accuracy.png", dpi=110)
+            figures.append("![Each table's error over the peers'](images/accuracy.png)")
+        figures.append(_table(HEADER, [_cells(row) for row in section]))
     losses = [
         f"- {title}, {row.work}, against {row.peer}: {_cells(row)[4]}."
         for title, section in sections.items()
@@ -68,6 +73,7 @@ def _sections(results: dict[str, Result]) -> Sections:
 
 
 def _cells(row: Row, count: int = 2) -> list[str]:
+    count = count if row.unit else 3  # Errors repeat from run to run, as times do not.
     ours, theirs = (f"{digits(v, count)} {row.unit}".strip() for v in (row.ours, row.theirs))
     ratio = f"{digits(row.ratio, count)}× " + ("as fast" if row.is_speed_up else "as much")
     low, high = row.spread

@@ -44,6 +44,7 @@ class Row:
     at_most: float | None = None
     unit: str = "s"  # Or "a second", "ms", "MB", "%", or "" for a plain number.
     headline: str = ""  # Its name in the README, if it belongs there.
+    is_charted_error: bool = False
 
     @property
     def is_speed_up(self) -> bool:
