@@ -150,6 +150,11 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
 
 
+def borrowing(function: Function) -> Function:
+    """A helper too, for hot loops: it counts no references to its arrays, and so may make none."""
+    return cast(Function, numba.njit(_nrt=False, forceinline=True, error_model="numpy")(function))
+
+
 def compile_all() -> int:
     """Fill the cache with every kernel imported so far, and count them."""
     for each in _kernels:

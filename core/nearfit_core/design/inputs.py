@@ -80,6 +80,9 @@ def code_inputs(signature: Signature, frame: Frame, findings: Findings) -> Float
 
 
 def code_column(feature: Feature, column: Column, findings: Findings) -> FloatArray:
+    is_plain = feature.levels is None and column.bad is None
+    if is_plain and np.abs(column.values).max(initial=0) <= LARGEST_VALUE:  # NaN fails this too.
+        return column.values
     name, missing = feature.name, np.isnan(column.values)
     if (bad := column.bad) is not None:
         missing[bad.rows] = False

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from nearfit_core.base.arrays import FloatArray, IntArray
@@ -59,7 +60,21 @@ def _cell(context: Any, address: Any, row: Any) -> Any:
     return types.float64(types.int64, types.int64), emit
 
 
-cell = intrinsic(_cell)
+def _prefetch(context: Any, matrix: Any, row: Any) -> Any:
+    """(matrix, row): start fetching that row from memory, without waiting for it."""
+
+    def emit(target: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array = target.make_array(matrix)(target, builder, arguments[0])
+        place = builder.mul(arguments[1], builder.extract_value(array.shape, 1))
+        address, word = builder.gep(array.data, [place]), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(fetch, [address, word(0), word(3), word(1)])  # To read, to keep, as data.
+
+    return types.void(matrix, types.int64), emit
+
+
+cell, prefetch = intrinsic(_cell), intrinsic(_prefetch)
 
 
 @kernel(reads(types.int64), reads(types.int64), writes(types.float64, 2))
@@ -67,3 +82,18 @@ def _take(addresses: IntArray, rows: IntArray, out: FloatArray) -> None:
     for j in range(len(addresses)):
         for i in range(len(rows)):
             out[j, i] = cell(addresses[j], rows[i])
+
+
+def as_queries(x: FloatArray, rows: IntArray, columns: IntArray) -> FloatArray:
+    """x[rows][:, columns].T in one pass, whatever the layout of `x`."""
+    queries = np.empty((len(columns), len(rows)))
+    _gather(x, rows, columns, queries)
+    return queries
+
+
+@kernel(reads(types.float64, 2, "A"), *[reads(types.int64)] * 2, writes(types.float64, 2))
+def _gather(x: FloatArray, rows: IntArray, columns: IntArray, out: FloatArray) -> None:
+    for j in range(len(columns)):
+        column = np.uint64(columns[j])
+        for i in range(len(rows)):
+            out[j, i] = x[np.uint64(rows[i]), column]

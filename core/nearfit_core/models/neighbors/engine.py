@@ -23,7 +23,7 @@ class Engine(Protocol):
     most_queries: int  # In one call of `search`.
 
     def search(self, queries: FloatArray, k: int, budget: int, patience: int) -> Found:
-        """Answer [m, p] queries in order, until past `budget` entries.
+        """Answer [p, m] queries in order, until past `budget` entries.
 
         Give up, even within the first, once the points scanned and listed outweigh `patience`.
         """

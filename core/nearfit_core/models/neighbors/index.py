@@ -11,7 +11,7 @@ from nearfit_core.base.arrays import FloatArray, IntArray
 from nearfit_core.base.limits import Cost
 from nearfit_core.base.parallel import N_THREADS, map_in_order, spans
 from nearfit_core.design.signature import Feature
-from nearfit_core.models.neighbors.columns import Columns
+from nearfit_core.models.neighbors.columns import Columns, as_queries
 from nearfit_core.models.neighbors.engine import ENTRY_WORK, Engine, Found
 from nearfit_core.models.neighbors.metric import Metric
 from nearfit_core.models.neighbors.screen import Screen
@@ -96,27 +96,26 @@ class Index:
         """Call `use` on blocks of the rows of `x`, on any thread, with what was found for them."""
         patience = int(PATIENCE * (self.scanned(k) + ENTRY_WORK * self.entries(k)))
 
-        def search_some(queries: FloatArray) -> Found:
+        def search_some(rows: IntArray) -> Found:
             nonlocal patience
-            allowed = min(patience * len(queries) + LEAST_PATIENCE, ENDLESS)
-            found = self.engine.search(queries, k, budget, allowed)
+            allowed = min(patience * len(rows) + LEAST_PATIENCE, ENDLESS)
+            found = self.engine.search(as_queries(x, rows, self.metric.columns), k, budget, allowed)
             if found.lost_patience and patience < ENDLESS:
                 patience = ENDLESS
                 self._announce_the_real_cost(x, k)
-            return found if len(found.kths) else search_some(queries)
+            return found if len(found.kths) else search_some(rows)
 
         def search_block(rows: IntArray) -> list[Result]:
-            queries = x[rows].take(self.metric.columns, axis=1)
             results, done, step = [], 0, len(rows)
             while done < len(rows):
                 progress.report(done / len(rows))
-                found = search_some(queries[done : done + step])
+                found = search_some(rows[done : done + step])
                 results.append(use(rows[done : done + len(found.kths)], found))
                 done, step = done + len(found.kths), 2 * len(found.kths)
             return results
 
         if len(x) == 1:
-            return [use(_FIRST_ROW, search_some(x.take(self.metric.columns, axis=1)))]
+            return [use(_FIRST_ROW, search_some(_FIRST_ROW))]
         order = self.engine.arrange(x)
         blocks = [order[span] for span in self._blocks(len(x), k, budget)]
         return [result for results in map_in_order(search_block, blocks) for result in results]
@@ -127,7 +126,7 @@ class Index:
         rows = np.random.default_rng(0).permutation(len(x))[: len(x) // SAMPLING_STEP + 1]
         seconds, done, step = 0.0, 0, 1
         while done < len(rows) and seconds < SAMPLING_SECONDS:
-            queries = x[rows[done : done + step]].take(self.metric.columns, axis=1)
+            queries = as_queries(x, rows[done : done + step], self.metric.columns)
             found = self.engine.search(queries, k, BLOCK_ENTRIES, ENDLESS)
             m = len(found.kths)
             seconds += m * self.engine.seconds(found.n_scanned / m, len(found.squares) / m, len(x))
@@ -166,7 +165,7 @@ def guess_query_seconds(features: Sequence[Feature], n_rows: int, k: int) -> flo
 
 def _work_per_query(engine: Engine, points: Columns, k: int) -> tuple[float, float]:
     """The points scanned and the entries found, taking some of the points as queries."""
-    queries = points.take(spread_sample(points.n_rows, N_PROBES)).T.copy()
+    queries = points.take(spread_sample(points.n_rows, N_PROBES))
     found = engine.search(queries, k, BLOCK_ENTRIES, ENDLESS)
     return found.n_scanned / len(found.kths), len(found.point_ids) / len(found.kths)
 

@@ -14,7 +14,7 @@ import numpy as np
 from numba import int64, uint64
 
 from nearfit_core.base.arrays import AnyArray, FloatArray, IntArray
-from nearfit_core.base.compiled import inlined, kernel, reads, writes
+from nearfit_core.base.compiled import borrowing, inlined, kernel, reads, writes
 from nearfit_core.models.neighbors.columns import cell
 from nearfit_core.models.neighbors.engine import ENTRY_WORK
 from nearfit_core.models.neighbors.masks import RUN, at_most, count_bits, first_bits, lowest_bit
@@ -29,8 +29,10 @@ from nearfit_core.models.neighbors.simd import (
 # The fields of `Found`.
 Lists = tuple[IntArray, IntArray, FloatArray, FloatArray, int, bool]
 
+COLUMNS_AT_ONCE = 4
+
 _FLOATS, _INTEGERS, _MATRIX = reads(numba.float64), reads(int64), reads(numba.float64, 2)
-# Queries [m, p], scales, caps, counts, k, 1 + the tie slack, the budget and the patience.
+# Queries [p, m], scales, caps, counts, k, 1 + the tie slack, the budget and the patience.
 _SEARCH = (_MATRIX, _FLOATS, _FLOATS, _INTEGERS, int64, numba.float64, int64, int64)
 
 
@@ -40,7 +42,7 @@ def _term(gap: float, scale: float, cap: float) -> float:
     return square if square < cap else cap
 
 
-@inlined
+@borrowing
 def _kth_of_few(squares: FloatArray, start: int, size: int, k: int) -> float:
     """Quickselect among at most `RUN` values, on a mask of those that may yet be the k-th."""
     kth = np.inf
@@ -54,7 +56,7 @@ def _kth_of_few(squares: FloatArray, start: int, size: int, k: int) -> float:
     return kth
 
 
-@inlined
+@borrowing
 def _kth(
     squares: FloatArray,
     point_ids: IntArray,
@@ -92,7 +94,7 @@ def _kth(
     return np.inf
 
 
-@inlined
+@borrowing
 def _keep_within(
     squares: FloatArray, point_ids: IntArray, start: int, end: int, bound: float
 ) -> int:
@@ -126,7 +128,7 @@ def walk_tree(
 ) -> Lists:
     """Depth first, four levels at a step. Rounding is monotonic, so no box is beyond its points."""
     n_leaves, room = len(leaves), len(order) + RUN
-    offsets, kths = np.zeros(len(queries) + 1, np.int64), np.empty(len(queries))
+    offsets, kths = np.zeros(queries.shape[1] + 1, np.int64), np.empty(queries.shape[1])
     point_ids, squares = np.empty(budget + room, np.int64), np.empty(budget + room)
     spare, sums = np.empty((2, room)), np.empty(largest_leaf + 2 * RUN)
     stack, stack_squares = np.empty(16 * BLOCK_WIDTH, np.int64), np.empty(16 * BLOCK_WIDTH)
@@ -134,9 +136,9 @@ def walk_tree(
     # The made-up node 0 leads to the level from which whole steps reach the leaves.
     top = 1 << (int64(lowest_bit(uint64(n_leaves))) % 4)
     done = end = work = 0
-    while done < len(queries) and end <= budget:
+    while done < queries.shape[1] and end <= budget:
         for j in range(len(query)):
-            query[j] = queries[done, j]
+            query[j] = queries[j, done]
         start, bound, kth = end, np.inf, np.inf
         due, settled = start + (1 if len(counts) else k), start
         stack[0], stack_squares[0], depth = 0, 0.0, uint64(1)
@@ -208,7 +210,10 @@ def _rough_bound(kth: float, widening: float, blur: float, error: float) -> floa
 @kernel(
     *(reads(numba.int32, 2), reads(numba.float32), reads(numba.int32, 2), *[_FLOATS] * 3),
     *(reads(numba.int32, 3), reads(numba.float32, 3), reads(numba.int32, 3), numba.float32),
-    *(int64, _INTEGERS, int64, numba.float64, int64),
+    *(int64, _INTEGERS, int64, numba.float64),
+    *(writes(int64, 2), writes(numba.float64, 2), writes(int64, 2), writes(numba.float64)),
+    *(writes(numba.float32), writes(numba.float32), writes(numba.float64, 2)),
+    _nrt=False,  # It allocates nothing, so it need not count references.
 )
 def sift_tiles(
     queries: AnyArray,
@@ -225,18 +230,20 @@ def sift_tiles(
     counts: IntArray,
     k: int,
     widening: float,
-    capacity: int,
-) -> tuple[IntArray, IntArray, FloatArray]:
-    """Shortlist by rough distances.
+    point_ids: IntArray,
+    squares: FloatArray,
+    tallies: IntArray,
+    bounds: FloatArray,
+    limits: AnyArray,
+    scores: AnyArray,
+    spare: FloatArray,
+) -> None:
+    """Shortlist by rough distances. `queries` and `factors` are padded to whole blocks.
 
-    `queries` and `factors` are padded to whole blocks. Returns the points [m, capacity], how many
-    each query has (-1 if too many), and its bound.
+    Fills `point_ids` [m, capacity], their number in `tallies[0]` (-1 if too many), and `bounds`.
+    The other arrays are room to work in.
     """
-    m = len(norms)
-    point_ids, squares = np.empty((m, capacity), np.int64), np.empty((m, capacity))
-    sizes, due, bounds = np.empty(m, np.int64), np.empty(m, np.int64), np.empty(m)
-    limits, spare = np.empty(len(factors), np.float32), np.empty((2, capacity))
-    scores = np.empty(BLOCK_QUERIES * TILE_POINTS, np.float32)
+    m, capacity, sizes, due = len(norms), point_ids.shape[1], tallies[0], tallies[1]
     for b in range(len(limits)):
         limits[b] = np.inf if b < m else -np.inf
     for b in range(m):
@@ -268,7 +275,6 @@ def sift_tiles(
                 sizes[a] = end
                 if max(end, due[a]) + 2 * RUN > capacity:
                     sizes[a], limits[a] = -1, -np.inf
-    return point_ids, sizes, bounds
 
 
 @kernel(_INTEGERS, _INTEGERS, _FLOATS, _FLOATS, _INTEGERS, _INTEGERS, writes(numba.float64))
@@ -281,12 +287,20 @@ def measure_pairs(
     query_ids: IntArray,
     squares: FloatArray,
 ) -> None:
-    """Add each pair's distance to `squares`, a column at a time, so that it is fetched once."""
-    for j in range(len(scales)):
-        scale, cap, points, queries = scales[j], caps[j], point_columns[j], query_columns[j]
+    """Add each pair's distance to `squares`, a few columns at a time, to fetch each once."""
+    n_whole = len(scales) - len(scales) % COLUMNS_AT_ONCE
+    for first in range(0, n_whole, COLUMNS_AT_ONCE):
         for i in range(len(squares)):
-            gap = cell(points, point_ids[i]) - cell(queries, query_ids[i])
-            squares[i] += _term(gap, scale, cap)
+            square, point, query = squares[i], point_ids[i], query_ids[i]
+            for step in range(COLUMNS_AT_ONCE):
+                j = uint64(first + step)
+                gap = cell(point_columns[j], point) - cell(query_columns[j], query)
+                square += _term(gap, scales[j], caps[j])
+            squares[i] = square
+    for j in range(n_whole, len(scales)):
+        for i in range(len(squares)):
+            gap = cell(point_columns[j], point_ids[i]) - cell(query_columns[j], query_ids[i])
+            squares[i] += _term(gap, scales[j], caps[j])
 
 
 @kernel(*_SEARCH, _INTEGERS, int64, _INTEGERS, _FLOATS, _INTEGERS)
@@ -306,11 +320,11 @@ def settle_survivors(
     sizes: IntArray,
 ) -> Lists:
     """Keep the nearest of each query's run of `survivors`, or of all where its size is -1."""
-    offsets, kths = np.zeros(len(queries) + 1, np.int64), np.empty(len(queries))
+    offsets, kths = np.zeros(queries.shape[1] + 1, np.int64), np.empty(queries.shape[1])
     point_ids, squares = np.empty(budget + n_points, np.int64), np.empty(budget + n_points + RUN)
     spare = np.empty((2, n_points + RUN))
     done = end = work = n_read = 0
-    while done < len(queries) and end <= budget:
+    while done < queries.shape[1] and end <= budget:
         start, takes_all = end, sizes[done] < 0
         if work + n_points * takes_all + ENTRY_WORK * end > patience:
             return offsets[: done + 1], point_ids[:end], squares[:end], kths[:done], work, True
@@ -320,7 +334,7 @@ def settle_survivors(
             squares[first + i] = 0.0 if takes_all else measured[uint64(n_read) + i]
         n_read += max(sizes[done], 0)
         for j in range(len(scales) if takes_all else 0):
-            x, scale, cap, column = queries[done, j], scales[j], caps[j], addresses[j]
+            x, scale, cap, column = queries[j, done], scales[j], caps[j], addresses[j]
             for i in range(size):
                 squares[first + i] += _term(cell(column, i) - x, scale, cap)
         kths[done] = _kth(squares, point_ids, start, start + int64(size), counts, k, spare)

@@ -33,12 +33,14 @@ from nearfit_core.models.neighbors.engine import Found
 from nearfit_core.models.neighbors.kernels import measure_pairs, settle_survivors, sift_tiles
 from nearfit_core.models.neighbors.masks import RUN
 from nearfit_core.models.neighbors.metric import TIE_SLACK, Metric
-from nearfit_core.models.neighbors.simd import BLOCK_QUERIES, TILE_POINTS
+from nearfit_core.models.neighbors.simd import BLOCK_QUERIES, TILE_POINTS, aligned_zeros
 from nearfit_core.models.neighbors.tiles import LEAST_STEP, NORM, Axes, Tiles
 from nearfit_core.models.neighbors.unique_points import spread_sample
 
 TRUSTED = 2.0**70
 UNDERFLOW = 2.0**-100
+# Queries that pass over the tiles together, with their shortlists in the cache.
+SIFTED_TOGETHER = 42 * BLOCK_QUERIES
 
 
 class Screen:
@@ -73,7 +75,7 @@ class Screen:
         self._codes = codes.reshape(len(codes), n_tiles, TILE_POINTS).transpose(1, 0, 2).copy()
 
     def search(self, queries: FloatArray, k: int, budget: int, patience: int) -> Found:
-        metric, points, columns = self._metric, self._points, Columns.of_matrix(queries.T)
+        metric, points, columns = self._metric, self._points, Columns.of_matrix(queries)
         survivors, sizes = self._sift(columns, k)
         # In the order of the points, so that each column is read forwards.
         order, measured = np.argsort(survivors), np.zeros(len(survivors))
@@ -88,25 +90,44 @@ class Screen:
 
     def _sift(self, queries: Columns, k: int) -> tuple[IntArray, IntArray]:
         """Runs of the points that each query cannot rule out, and their sizes, or -1 for all."""
-        m = queries.n_rows
         rounded = Tiles.of(queries, self._axes, n_spare=BLOCK_QUERIES)
         n_rounded = len(rounded.pairs) * TILE_POINTS
+        pairs = np.ascontiguousarray(rounded.pairs.transpose(0, 2, 1).reshape(n_rounded, -1))
         steps, norms = rounded.terms.transpose(1, 0, 2).reshape(2, n_rounded)
-        norms = norms[:m].astype(np.float64)
-        survivors, sizes, bounds = sift_tiles(
-            np.ascontiguousarray(rounded.pairs.transpose(0, 2, 1).reshape(n_rounded, -1)),
+        norms = norms[: queries.n_rows].astype(np.float64)
+        each = (
+            pairs,
             -2 * steps,
             np.asarray(queries.arrays)[self._categories].T.astype(np.int32, order="C"),
             norms,
             4 * self._rounding * np.sqrt(norms) + 5 * self._least_rounding,
             self._error * norms + UNDERFLOW,
-            *(self._tiles.pairs, self._tiles.terms, self._codes, self._mismatch),
-            *(self._n_points, self._counts, k, self._widening),
-            min(4 * k + 1000, 2 * self._n_points) + 2 * RUN,
         )
-        sizes[np.maximum(bounds, norms) >= TRUSTED] = -1
-        places = np.arange(sizes.max(initial=0))
-        return survivors[:, : len(places)][places < sizes[:, None]], sizes
+        points = (self._tiles.pairs, self._tiles.terms, self._codes, self._mismatch, self._n_points)
+        m, capacity = min(len(norms), SIFTED_TOGETHER), min(4 * k + 1000, 2 * self._n_points)
+        shape = m, capacity + 2 * RUN
+        point_ids, tallies, bounds = np.empty(shape, np.int64), np.empty((2, m), int), np.empty(m)
+        scores = aligned_zeros((BLOCK_QUERIES * TILE_POINTS,), np.float32)
+        limits = np.empty(m + BLOCK_QUERIES, np.float32)
+        room = (
+            point_ids,
+            np.empty(shape),
+            tallies,
+            bounds,
+            limits,
+            scores,
+            np.empty((2, shape[1])),
+        )
+        runs, all_sizes = [], []
+        for first in range(0, len(norms), SIFTED_TOGETHER):
+            some = [array[first : first + SIFTED_TOGETHER] for array in each]
+            sift_tiles(*some, *points, self._counts, k, self._widening, *room)
+            m = len(own_norms := some[3])
+            sizes = np.where(np.maximum(bounds[:m], own_norms) < TRUSTED, tallies[0, :m], -1)
+            places = np.arange(sizes.max())
+            runs.append(point_ids[:m, : len(places)][places < sizes[:, None]])
+            all_sizes.append(sizes)
+        return np.concatenate(runs), np.concatenate(all_sizes)
 
     def arrange(self, x: FloatArray) -> IntArray:
         return np.arange(len(x))
@@ -120,7 +141,7 @@ class Screen:
         p, n_points = len(self._points), self._n_points
         mismatches = 0.05 * n_points * len(self._categories)
         # A batch reads the tiles once for all its queries.
-        reading = (30_000 + 0.15 * n_points * p) / min(n_queries, self.most_queries)
+        reading = (30_000 + 0.15 * n_points * p) / min(n_queries, SIFTED_TOGETHER)
         rest = mismatches + reading + n_scanned * (5 + 0.4 * p)
         return self.least_seconds(p, n_points, k) + float(rest) * 1e-9
 

@@ -70,6 +70,7 @@ def _coordinate(value: float, centre: float, scale: float, shrink: float) -> flo
 @kernel(
     *(reads(numba.int64), reads(numba.float64), reads(numba.float64), numba.float64),
     *(numba.int64, numba.int64, writes(int32, 3), writes(numba.float32, 3)),
+    fastmath={"nnan"},
 )
 def _round(
     addresses: IntArray,

@@ -11,6 +11,10 @@ import numpy as np
 
 from nearfit_core.base.arrays import FloatArray, IntArray
 from nearfit_core.base.compiled import inlined, kernel, reads, writes
+from nearfit_core.models.neighbors.columns import prefetch
+
+# Targets lie all over memory, so each is asked for this many entries before it is needed.
+LOOK_AHEAD = 32
 
 _FLOATS, _INTEGERS, _MATRIX = reads(numba.float64), reads(numba.int64), reads(numba.float64, 2)
 # What was found (offsets, points, squares), then the points (counts, targets, whether those are
@@ -63,6 +67,7 @@ def vote(
         without = own_point_ids[query] if len(own_point_ids) else -1
         edge, nearest, n_nearer, n_tied = kths[query] * (1 - slack), np.inf, 0, 0
         for i in entries:
+            prefetch(targets, point_ids[min(i + LOOK_AHEAD, len(point_ids) - 1)])
             n = _n_rows(counts, point_ids[i], without)
             n_nearer += n * (squares[i] < edge)
             n_tied += n * (squares[i] >= edge)

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nearfit_core.design.signature import Feature
+from nearfit_core.models.neighbors import Knn
 from nearfit_core.models.neighbors.columns import Columns
 from nearfit_core.models.neighbors.index import ENDLESS, Index
 from nearfit_core.models.neighbors.metric import FAR, Metric
@@ -13,6 +14,7 @@ from nearfit_core.models.neighbors.screen import Screen
 from nearfit_core.models.neighbors.tree import Tree
 from nearfit_core.models.neighbors.unique_points import NO_INDICES, UniquePoints
 from tests.core.models.neighbors import oracle
+from tests.frames import fit_on, frame_of
 
 
 def with_outliers(rng, shape, size):
@@ -23,7 +25,7 @@ def with_outliers(rng, shape, size):
 
 
 def shell(rng, shape):
-    """Rows whose distances from the first differ by less than float32 can see."""
+    """Rows whose distances from the first differ by less than the screen can see."""
     x = rng.normal(size=shape)
     x *= (1 + 1e-7 * rng.random((len(x), 1))) / np.linalg.norm(x, axis=1, keepdims=True)
     x[0] = 0
@@ -141,6 +143,28 @@ def test_an_outlier_leaves_the_screen_as_sharp(outlier):
     x = np.random.default_rng(0).normal(size=(5000, 32)) + 1e6
     x[0] = outlier
     found = Screen(Columns.of_matrix(x.T), NO_INDICES, metric_of(x)).search(
-        x[1:50], 15, 1 << 16, ENDLESS
+        x[1:50].T.copy(), 15, 1 << 16, ENDLESS
     )
     assert found.n_scanned == 0
+
+
+@pytest.mark.parametrize("p", [31, 300])
+def test_a_large_batch_of_wide_rows_has_the_same_neighbours_in_both(p):
+    """Rows on a shell, whose distances differ by about as much as 16 bits round them."""
+    rng = np.random.default_rng(p)
+    x = rng.normal(size=(700, p))
+    x *= (1 + 1e-3 * rng.random((len(x), 1))) / np.linalg.norm(x, axis=1, keepdims=True)
+    queries, metric = 1e-4 * rng.normal(size=(600, p)), metric_of(x)
+    by_tree, by_screen = (
+        search(engine(Columns.of_matrix(x.T), NO_INDICES, metric), metric, x, queries, 5)
+        for engine in (Tree, Screen)
+    )
+    assert by_tree == by_screen
+
+
+def test_a_model_shares_its_columns_and_adds_a_quarter_of_a_wide_table():
+    x = np.random.default_rng(0).normal(size=(2000, 128))
+    frame = frame_of(x, y=x[:, 0])
+    estimator = fit_on(frame, Knn(3)).model.estimator
+    assert np.shares_memory(estimator.training_index.points.arrays[0], frame.columns["x1"].values)
+    assert 1.25 * x.nbytes < estimator.size_bytes() < 1.3 * x.nbytes
