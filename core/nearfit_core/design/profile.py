@@ -98,13 +98,13 @@ def profile_block(roles: Roles, frame: Frame) -> Profile:
     moments = {name: Moments.of(column.values) for name, column in columns.items()}
     gapped = frozenset(name for name, found in moments.items() if found.count < frame.n_rows)
     incomplete = roles.incomplete(frame, gapped)
-    usable = np.flatnonzero(~(incomplete | roles.weightless(frame)))
-    if len(usable) < frame.n_rows:
-        columns = dict(Frame(columns).take(usable).columns)
+    unusable = incomplete | roles.weightless(frame)
+    if n_unusable := int(np.count_nonzero(unusable)):
+        columns = dict(Frame(columns).take(np.flatnonzero(~unusable)).columns)
         moments = {name: Moments.of(column.values) for name, column in columns.items()}
     return Profile(
-        n_rows=len(usable),
-        n_incomplete=int(incomplete.sum()),
+        n_rows=frame.n_rows - n_unusable,
+        n_incomplete=int(np.count_nonzero(incomplete)),
         incomplete_rows=listed_rows(frame.first_row + np.flatnonzero(incomplete)),
         gapped=gapped,
         types={name: column.type for name, column in columns.items()},

@@ -10,7 +10,6 @@ import numpy as np
 
 from nearfit_core.base import progress
 from nearfit_core.base.arrays import FloatArray
-from nearfit_core.base.parallel import spans
 from nearfit_core.design.bases import Number, scale_for
 from nearfit_core.design.terms import Design, Factor
 from nearfit_core.design.training import Sample, Training
@@ -21,11 +20,14 @@ Weighing = tuple[float, float, bool]  # The largest, the sum of logs, and whethe
 # A chunk stays in the processor's cache, yet has enough rows for BLAS to reach its speed.
 CHUNK_CELLS = 1 << 19
 LEAST_CHUNK_ROWS, MOST_CHUNK_ROWS = 2048, 8192
+LINE_CELLS = 8
 
 
-def chunk_spans(n_rows: int, cells_per_row: int) -> list[slice]:
-    most = max(LEAST_CHUNK_ROWS, CHUNK_CELLS // max(cells_per_row, 1))
-    return spans(n_rows, min(most, MOST_CHUNK_ROWS)) if n_rows else []
+def chunk_spans(n_rows: int, cells_per_row: int, most: int = MOST_CHUNK_ROWS) -> list[slice]:
+    """All but the last are whole cache lines long, so that no vector is read across two."""
+    most = min(most, MOST_CHUNK_ROWS, max(LEAST_CHUNK_ROWS, CHUNK_CELLS // max(cells_per_row, 1)))
+    step = most // LINE_CELLS * LINE_CELLS
+    return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
 
 def add_each(first: Sums, second: Sums) -> Sums:
@@ -75,23 +77,28 @@ class Problem:
             return np.ones(rows.stop - rows.start)
         return sample.weights[rows] * self.weight_scale
 
-    def chunks(self, sample: Sample, scratch: int = 0) -> Iterator[tuple[FloatArray, slice]]:
+    def chunks(
+        self, sample: Sample, scratch: int = 0, most_rows: int = MOST_CHUNK_ROWS
+    ) -> Iterator[tuple[FloatArray, slice]]:
         """[terms + K, m] for each run of rows; the next overwrites it.
 
         `scratch` is how many more cells the caller makes of a row.
         """
         width, fill = self.joint.width, self.joint.filler(sample.features + sample.targets)
-        runs = chunk_spans(sample.n_rows, width + scratch)
-        buffer = np.empty(width * max((run.stop - run.start for run in runs), default=0))
+        runs = chunk_spans(sample.n_rows, width + scratch, most_rows)
+        buffer = np.empty(width * (runs[0].stop if runs else 0) + LINE_CELLS)
+        buffer = buffer[-(buffer.ctypes.data // 8) % LINE_CELLS :]
         for rows in runs:
             progress.report(rows.start / sample.n_rows)
             matrix = buffer[: width * (rows.stop - rows.start)].reshape(width, -1)
             fill(rows, matrix)
             yield matrix, rows
 
-    def weighted_chunks(self, sample: Sample) -> Iterator[FloatArray]:
+    def weighted_chunks(
+        self, sample: Sample, most_rows: int = MOST_CHUNK_ROWS
+    ) -> Iterator[FloatArray]:
         """The same with each row times the root of its weight."""
-        for matrix, rows in self.chunks(sample):
+        for matrix, rows in self.chunks(sample, most_rows=most_rows):
             if sample.weights is not None:
                 matrix *= np.sqrt(self.weights(sample, rows))
             yield matrix

@@ -12,6 +12,7 @@ from nearfit_core.base.errors import InvalidInput
 from nearfit_core.base.lazy_scipy import scipy
 from nearfit_core.design.bases import EPSILON
 from nearfit_core.design.training import Sample, Training
+from nearfit_core.models.linear.gram import gram_of
 from nearfit_core.models.linear.problem import Problem, add_each
 
 # A term is aliased when earlier terms leave less than this share of its working column,
@@ -51,7 +52,7 @@ def factorise(training: Training, problem: Problem) -> Triangle:
     grains = problem.design.grains(float32) + ARITHMETIC_GRAIN
     if problem.n_rows > len(grains):
         with progress.stage(0, 0.7):
-            (gram,) = training.reduce(partial(_gram, problem), add_each)
+            (gram,) = training.reduce(partial(gram_of, problem), add_each)
         if triangle := _cholesky(_finite(gram), grains):
             return triangle
     with progress.stage(0.7, 0.9):
@@ -105,14 +106,6 @@ def reveal_rank(upper: FloatArray, grains: FloatArray) -> Triangle:
         kept[j], rank = True, rank + 1
     factor, effects, rss = upper[:rank, :p], upper[:rank, p:], (upper[rank:, p:] ** 2).sum(axis=0)
     return Triangle(factor, inverse[:rank].T.copy(), kept, effects, rss, norms, leftover, False)
-
-
-def _gram(problem: Problem, sample: Sample) -> tuple[FloatArray]:
-    gram = np.zeros((problem.joint.width,) * 2)
-    with np.errstate(all="ignore"):
-        for matrix in problem.weighted_chunks(sample):
-            gram += matrix @ matrix.T
-    return (gram,)
 
 
 def _qr(problem: Problem, sample: Sample) -> FloatArray:

@@ -111,3 +111,17 @@ def test_a_penalised_weighted_fit_equals_scikit_learn(k):
     fit = fit_on(frame_of(x, y=y, w=w), Logistic(ridge=5), task="classification", weights="w")
     peer = LogisticRegression(C=1 / 5, solver="newton-cg", tol=1e-12).fit(x, y, w)
     assert_allclose(figures(fit), np.column_stack([peer.intercept_, peer.coef_]).ravel(), 1e-6)
+
+
+@pytest.mark.parametrize("p", [1, 2, 3, 109, 111])
+def test_tall_tables_of_any_width_equal_statsmodels(p):
+    """Every remainder of a tile of products, and both sides of the switch to BLAS."""
+    rng = np.random.default_rng(p)
+    x, w = rng.normal(size=(4099, p)), rng.uniform(0.5, 2, 4099)
+    y = x.sum(axis=1) + 1 + rng.normal(size=4099)
+    fit, peer = (
+        fit_on(frame_of(x, y=y, w=w), Linear(), weights="w"),
+        sm.WLS(y, with_ones(x), w).fit(),
+    )
+    assert_allclose(figures(fit), peer.params, 1e-11)
+    assert_allclose(figures(fit, "std_error"), peer.bse, 1e-11)
