@@ -36,6 +36,7 @@ LARGE_BATCH = 1000
 PATIENCE, LEAST_PATIENCE, ENDLESS = 4, 20_000, 1 << 62
 # The most that is spent on costing it, in seconds, and as one in so many of its queries.
 SAMPLING_SECONDS, SAMPLING_STEP = 0.3, 8
+FAR_ROWS = "some rows are about equally far from very many training rows (a placeholder?)"
 
 
 @dataclass(frozen=True)
@@ -94,35 +95,39 @@ class Index:
         budget: int = BLOCK_ENTRIES,
     ) -> list[Result]:
         """Call `use` on blocks of the rows of `x`, on any thread, with what was found for them."""
-        patience = int(PATIENCE * (self.scanned(k) + ENTRY_WORK * self.entries(k)))
+        usual_work = self.scanned(k) + ENTRY_WORK * self.entries(k)
+        extra_seconds: list[float] = []
 
-        def search_some(rows: IntArray) -> Found:
-            nonlocal patience
-            allowed = min(patience * len(rows) + LEAST_PATIENCE, ENDLESS)
-            found = self.engine.search(as_queries(x, rows, self.metric.columns), k, budget, allowed)
-            if found.lost_patience and patience < ENDLESS:
-                patience = ENDLESS
-                self._announce_the_real_cost(x, k)
-            return found if len(found.kths) else search_some(rows)
+        def announce_the_real_cost() -> None:
+            """A row far from all points, say, is tied with them all. First the worst case."""
+            unforeseen.announce(len(x) * self.engine.seconds(self.n_points, self.n_points, len(x)))
+            if not extra_seconds:
+                extra_seconds.append(max(0, self._sampled_seconds(x, k) - self.seconds(len(x), k)))
+            unforeseen.announce(extra_seconds[0], FAR_ROWS)
 
         def search_block(rows: IntArray) -> list[Result]:
-            results, done, step = [], 0, len(rows)
+            results, done, step, is_costed = [], 0, len(rows), False
             while done < len(rows):
+                queries = as_queries(x, rows[done : done + step], self.metric.columns)
+                patience = int(PATIENCE * usual_work * queries.shape[1]) + LEAST_PATIENCE
+                found = self.engine.search(queries, k, budget, ENDLESS if is_costed else patience)
+                if found.lost_patience:
+                    announce_the_real_cost()
+                    is_costed = True
+                if n_found := len(found.kths):
+                    results.append(use(rows[done : done + n_found], found))
+                done, step = done + n_found, max(1, 2 * n_found)
                 progress.report(done / len(rows))
-                found = search_some(rows[done : done + step])
-                results.append(use(rows[done : done + len(found.kths)], found))
-                done, step = done + len(found.kths), 2 * len(found.kths)
             return results
 
         if len(x) == 1:
-            return [use(_FIRST_ROW, search_some(_FIRST_ROW))]
+            return search_block(_FIRST_ROW)
         order = self.engine.arrange(x)
         blocks = [order[span] for span in self._blocks(len(x), k, budget)]
         return [result for results in map_in_order(search_block, blocks) for result in results]
 
-    def _announce_the_real_cost(self, x: FloatArray, k: int) -> None:
-        """These rows are unlike the probes: one far from all points, say, is tied with them all."""
-        unforeseen.announce(len(x) * self.engine.seconds(self.n_points, self.n_points, len(x)))
+    def _sampled_seconds(self, x: FloatArray, k: int) -> float:
+        """The time for all of `x`, by the work counted for some of its rows."""
         rows = np.random.default_rng(0).permutation(len(x))[: len(x) // SAMPLING_STEP + 1]
         seconds, done, step = 0.0, 0, 1
         while done < len(rows) and seconds < SAMPLING_SECONDS:
@@ -131,8 +136,7 @@ class Index:
             m = len(found.kths)
             seconds += m * self.engine.seconds(found.n_scanned / m, len(found.squares) / m, len(x))
             done, step = done + m, min(2 * m, self.engine.most_queries)
-        cause = "some rows are about equally far from very many training rows (a placeholder?)"
-        unforeseen.announce(max(0, seconds / done * len(x) - self.seconds(len(x), k)), cause)
+        return seconds / done * len(x)
 
     def _blocks(self, n_queries: int, k: int, budget: int) -> list[slice]:
         seconds = self.seconds(n_queries, k)

@@ -64,15 +64,20 @@ def _kth(
     end: int,
     counts: IntArray,
     k: int,
+    ceiling: float,
     spare: FloatArray,
 ) -> float:
-    """Quickselect in which a point counts once for each of its rows; infinite if under k do."""
+    """Quickselect in which a point counts once for each of its rows; infinite if under k do.
+
+    The k-th is known to be at most `ceiling`.
+    """
     size = random = uint64(end - start)
     if size <= RUN and not len(counts):
         return _kth_of_few(squares, start, end - start, k)
-    for i in range(size):
-        spare[0, i] = squares[uint64(start) + i]
-        spare[1, i] = counts[point_ids[uint64(start) + i]] if len(counts) else 1
+    size = uint64(0)
+    for i in range(uint64(start), uint64(end)):
+        spare[0, size], spare[1, size] = squares[i], counts[point_ids[i]] if len(counts) else 1
+        size += uint64(squares[i] <= ceiling)
     while size:
         if size <= RUN and not len(counts):
             return _kth_of_few(spare[0], 0, int64(size), k)
@@ -189,12 +194,12 @@ def walk_tree(
                     )
                     end, within = end + 1, within & (within - uint64(1))
             if end >= due:
-                kth = _kth(squares, point_ids, start, end, counts, k, spare)
+                kth = _kth(squares, point_ids, start, end, counts, k, kth, spare)
                 bound = kth * stretch
                 settled = end = _keep_within(squares, point_ids, start, end, bound)
                 due = end + (end - start) // 2 + 1
         if end > settled:
-            kth = _kth(squares, point_ids, start, end, counts, k, spare)
+            kth = _kth(squares, point_ids, start, end, counts, k, kth, spare)
             end = _keep_within(squares, point_ids, start, end, kth * stretch)
         kths[done], offsets[done + 1] = kth, end
         done += 1
@@ -268,7 +273,7 @@ def sift_tiles(
                     point_ids[a, uint64(end)] = tile * TILE_POINTS + int64(i)
                     end, within = end + 1, within & (within - uint64(1))
                 if end >= (1 if is_last else due[a]):
-                    kth = _kth(squares[a], point_ids[a], 0, end, counts, k, spare)
+                    kth = _kth(squares[a], point_ids[a], 0, end, counts, k, np.inf, spare)
                     bounds[a] = _rough_bound(kth, widening, blurs[a], errors[a])
                     end = _keep_within(squares[a], point_ids[a], 0, end, bounds[a])
                     due[a], limits[a] = end * 3 // 2, bounds[a] - norms[a]
@@ -337,7 +342,7 @@ def settle_survivors(
             x, scale, cap, column = queries[j, done], scales[j], caps[j], addresses[j]
             for i in range(size):
                 squares[first + i] += _term(cell(column, i) - x, scale, cap)
-        kths[done] = _kth(squares, point_ids, start, start + int64(size), counts, k, spare)
+        kths[done] = _kth(squares, point_ids, start, start + int64(size), counts, k, np.inf, spare)
         end = _keep_within(squares, point_ids, start, start + int64(size), kths[done] * stretch)
         work += n_points if takes_all else 0
         done += 1
