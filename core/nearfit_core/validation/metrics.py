@@ -11,7 +11,7 @@ from nearfit_core.base.arrays import FloatArray
 from nearfit_core.base.errors import InvalidInput, quote, quote_all
 from nearfit_core.design.signature import Task
 from nearfit_core.validation import ranking_metrics as ranks
-from nearfit_core.validation.pooled import Pooled
+from nearfit_core.validation.pooled import Pooled, over_outputs
 
 # Sorting the scores of two classes takes most of this.
 SECONDS_TO_SCORE_A_ROW = 2e-7
@@ -61,7 +61,7 @@ def _mean_of(name: str, task: Task, losses: PerRow, needs_loss: bool = False) ->
 
 
 def _absolute_errors(pooled: Pooled) -> FloatArray:
-    return np.asarray(np.abs(pooled.truth - pooled.values).mean(axis=1))
+    return over_outputs(np.abs(pooled.truth - pooled.values))
 
 
 def _rmse(pooled: Pooled) -> float:
@@ -74,7 +74,7 @@ def _rmse_influence(pooled: Pooled) -> FloatArray:
 
 def _squared_deviations(pooled: Pooled) -> FloatArray:
     shifted = pooled.truth - pooled.truth[0]  # Exactly 0 for a constant.
-    return np.asarray(np.square(shifted - np.average(shifted, 0, pooled.weights)).mean(axis=1))
+    return over_outputs(np.square(shifted - np.average(shifted, 0, pooled.weights)))
 
 
 def _r_squared(pooled: Pooled) -> float:

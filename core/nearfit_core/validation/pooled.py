@@ -16,6 +16,11 @@ from nearfit_core.modeling.decision import (
 )
 
 
+def over_outputs(figures: FloatArray) -> FloatArray:
+    """The mean of each row of [n, K]."""
+    return figures[:, 0] if figures.shape[1] == 1 else np.asarray(figures.mean(axis=1))
+
+
 @dataclass(frozen=True)
 class Ranking:
     """At each distinct score, highest first: the weight of the rows that reach it."""
@@ -83,7 +88,7 @@ class Pooled:
     @cached_property
     def squared_errors(self) -> FloatArray:
         """For each row, averaged over the outputs."""
-        return np.asarray(np.square(self.truth - self.values).mean(axis=1))
+        return over_outputs(np.square(self.truth - self.values))
 
     @cached_property
     def classes(self) -> IntArray:

@@ -1,7 +1,6 @@
 """Read a table for validation: its folds, and each recipe's own view of its columns."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from nearfit.operations.dataset_rows import level_bytes
 from nearfit.operations.recipe_builder import NUMERIC, RecipeBuilder
@@ -11,11 +10,15 @@ from nearfit.registry.memory_budget import Reserve
 from nearfit.schemas import schemes
 from nearfit.tables import Description
 from nearfit_core.base.errors import InvalidInput, quote
-from nearfit_core.design.frame import Column, Frame
+from nearfit_core.base.parallel import map_in_order
+from nearfit_core.design.frame import Column, ColumnType, Frame
 from nearfit_core.design.roles import Roles
 from nearfit_core.modeling.decision import LossSpec
 from nearfit_core.modeling.recipe import Recipe
 from nearfit_core.validation.folding import Folding, Scheme
+
+# A column, whether it has exact levels, and the type that a mixed one is read as.
+_Way = tuple[str, bool, ColumnType | None]
 
 
 class FoldReader:
@@ -47,25 +50,37 @@ class FoldReader:
         """`shared` gives the targets. A column is converted once for each way that it is read."""
         description = self._dataset.record.description
         keys = Selection(self._scheme.columns, self._groups)
-        selections = [keys, *map(self._builder.selection, [shared, *(r.roles for r in recipes)])]
+        scored = self._builder.selection(shared)
+        selections = [keys, scored, *(self._builder.selection(own.roles) for own in recipes)]
         names = list(dict.fromkeys(name for own in selections for name in own.columns))
         levels = sum(level_bytes(name, self._dataset) for name in self._groups)
         levels += max(own.level_bytes for own in selections)
         table = read_whole(self._dataset.chunks, names, lambda n: reserve(n + levels), "validation")
-        converted: dict[tuple[str, bool, bool], Column] = {}
+        # Every recipe sees the targets as they are scored.
+        ways = [
+            {
+                name: _way(name, own if name not in shared.targets else scored)
+                for name in own.columns
+            }
+            for own in selections[1:]
+        ]
+        ways.append({name: _way(name, keys) for name in keys.columns})
 
-        def column(name: str, own: Selection) -> Column:
-            way = name, name in own.as_levels, name in own.mixed
-            if way not in converted:
-                mixed = {name: own.mixed[name]} if name in own.mixed else {}
-                alone = replace(own, columns=[name], mixed=mixed)
-                converted[way] = alone.convert(table, description).columns[name]
-            return converted[way]
+        def convert(way: _Way) -> Column:
+            name, as_levels, mixed = way
+            alone = Selection([name], [name] * as_levels, {name: mixed} if mixed else {})
+            return alone.convert(table, description).columns[name]
 
-        for_keys, targets, *frames = (
-            Frame({name: column(name, own) for name in own.columns}) for own in selections
+        distinct = list(dict.fromkeys(way for own in ways for way in own.values()))
+        converted = dict(zip(distinct, map_in_order(convert, distinct), strict=True))
+        targets, *frames, for_keys = (
+            Frame({name: converted[way] for name, way in own.items()}) for own in ways
         )
         return Folding.of(targets, shared, self._scheme, for_keys.columns), frames
+
+
+def _way(name: str, selection: Selection) -> _Way:
+    return name, name in selection.as_levels, selection.mixed.get(name)
 
 
 def _check_time(description: Description, name: str) -> None:

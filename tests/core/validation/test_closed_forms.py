@@ -24,6 +24,7 @@ def frame():
     return frame_of(
         a=a,
         twice_a=2 * a,
+        near_a=a + 1e-5 * rng.normal(size=N),
         grid=grid,
         spike=np.eye(N)[7],
         gapped=np.where(np.arange(N) % 9 == 0, np.nan, rng.normal(size=N)),
@@ -53,6 +54,7 @@ def assert_as_refitted(frame, kind, learner, roles, splitter):
     ("learner", "features", "roles"),
     [
         (Linear(), ("a", "twice_a", "gapped", "level"), {}),
+        (Linear(), ("a", "near_a"), {"weights": "w"}),
         (Linear(intercept=False), ("a", "spike"), {"targets": ("y", "z")}),
         (Linear(log_target=True), ("a", "grid"), {"weights": "w"}),
         (Linear(basis={"a": {"kind": "polynomial", "degree": 2}}), ("a",), {}),

@@ -169,6 +169,14 @@ def test_long_codes_stay_apart_for_the_candidate_that_takes_them_as_categories(a
     assert api.fit("m", "codes", "y", validation=scheme)["validation"]["folds"] == 4
 
 
+def test_every_candidate_has_the_classes_that_are_scored(api):
+    api.upload("stray", {"x": range(40), "y": ["1"] * 19 + ["2"] * 19 + ["none"] * 2})
+    candidates = [{"kind": "knn", "k": 1, "categorical": ["y"]}, {"effort": "quick"}]
+    candidates[1]["features"] = ["x"]
+    reply = ok(try_compare(api, "y", candidates, "stray", folds=2))
+    assert (reply["n_rows"], [own.get("problem") for own in reply["results"]]) == (40, [None] * 2)
+
+
 def test_a_rare_class_is_ranked_by_the_metric_asked_for(api):
     rng = np.random.default_rng(1)
     signal, noise = rng.normal(size=(2, 600))

@@ -5,7 +5,8 @@ With Q = √W Z R⁻¹ and weighted residuals e, leaving out the rows F moves th
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from itertools import pairwise
 from operator import add
 
 import numpy as np
@@ -23,10 +24,13 @@ from nearfit_core.models.linear.regression import Linear
 
 # Above this the division loses digits. Leverages add up to the rank, so such rows are few.
 HIGHEST_LEVERAGE = 0.99
+HIGHEST_CONDITION = 100
 # Fewer folds are as quickly refitted, and more would each solve a system for a few rows.
 FOLDS = range(3, 101)
 # Of all folds together. A wider model is refitted, which holds one fold's at a time.
 MOST_GRAM_CELLS = 1 << 21
+# A run, its source and its copy in order of fold should all stay in the processor's cache.
+COPIES_OF_A_RUN = 6
 
 
 def has_closed_form(recipe: Recipe, fold_of: IntArray) -> bool:
@@ -49,7 +53,7 @@ def held_out_values(
     is_log, folds = estimator.smearing is not None, fold_of[sample.rows]
     fit = _Fit(sample, np.log(y) if is_log else y, predictor.design, root, predictor.coefficients)
     values, count = np.full((len(fold_of), y.shape[1]), np.nan), int(fold_of.max()) + 1
-    runs = chunk_spans(sample.n_rows, len(root))
+    runs = chunk_spans(sample.n_rows, COPIES_OF_A_RUN * len(root))
     if count == len(fold_of):
         predict = fit.without_each
     elif count * (len(root) + y.shape[1]) ** 2 <= MOST_GRAM_CELLS:
@@ -83,22 +87,32 @@ class _Fit:
         leverage[leverage > HIGHEST_LEVERAGE] = np.nan
         return np.asarray(fitted - (self.y[rows] - fitted) * leverage / (1 - leverage))
 
+    @cached_property
+    def sums_terms(self) -> bool:
+        """Whether Gram matrices can be of Z and turned into Q's afterwards, which loses ε·κ²."""
+        return bool(self.root.size and np.linalg.cond(self.root) <= HIGHEST_CONDITION)
+
     def grams(self, folds: IntArray, count: int, rows: slice) -> FloatArray:
-        """[count, r + K, r + K]: the Gram matrix of [Q, e] over each fold's share of `rows`."""
-        z, rank = self._terms(rows), self.root.shape[1]
-        joint = z.T @ np.hstack([self.root, -self.coefficients])
-        joint[:, rank:] += self.y[rows]
+        """For each fold, over its share of `rows`: the Gram matrix of √W [Z or Q; residuals]."""
+        p = self.design.width
+        joint = np.empty((p + self.y.shape[1], rows.stop - rows.start))
+        self.design.fill(self.sample.features, rows, joint[:p])
+        joint[p:] = self.y[rows].T - self.coefficients.T @ joint[:p]
+        if not self.sums_terms:
+            joint = np.vstack([self.root.T @ joint[:p], joint[p:]])
         if self.sample.weights is not None:
-            joint *= np.sqrt(self.sample.weights[rows])[:, None]
-        joint = joint.take(np.argsort(folds[rows], kind="stable"), axis=0)
-        ends = np.bincount(folds[rows], minlength=count).cumsum()
+            joint *= np.sqrt(self.sample.weights[rows])
+        joint = joint.take(np.argsort(folds[rows], kind="stable"), axis=1, mode="clip")
+        ends = pairwise([0, *np.bincount(folds[rows], minlength=count).cumsum().tolist()])
         with np.errstate(over="ignore"):  # Of eᵀe, which is not used.
-            return np.array([own.T @ own for own in np.split(joint, ends[:-1])])
+            return np.array([joint[:, a:b] @ joint[:, a:b].T for a, b in ends])
 
     def without_fold(self, gram: FloatArray) -> FloatArray:
         """Its coefficients [p, K]."""
-        rank = self.root.shape[1]
-        own, pull = gram[:rank, :rank], gram[:rank, rank:]
+        rank, first_output = self.root.shape[1], len(gram) - self.y.shape[1]
+        own, pull = gram[:first_output, :first_output], gram[:first_output, first_output:]
+        if self.sums_terms:
+            own, pull = self.root.T @ own @ self.root, self.root.T @ pull
         if np.linalg.eigvalsh(own).max(initial=0) > HIGHEST_LEVERAGE:
             return np.full(self.coefficients.shape, np.nan)
         return self.coefficients - self.root @ np.linalg.solve(np.eye(rank) - own, pull)
