@@ -63,6 +63,6 @@ def test_the_automatic_ridge_on_spam():
     columns = read_columns("esl/spam.csv")
     is_test = np.random.default_rng(0).random(len(columns["spam"])) < 1 / 3
     train, test = rows_of(columns, ~is_test), rows_of(columns, is_test)
-    truth = test.pop("spam").astype(int)
+    truth = (test.pop("spam") == "spam").astype(int)
     fit = fit_on(frame_of(**train), Network(ridge="auto"), "spam", task="classification")
     assert -np.log(values(fit, **test)[np.arange(len(truth)), truth]).mean() < 0.2
