@@ -18,6 +18,7 @@ from nearfit_core.base.arrays import FloatArray, IntArray
 from nearfit_core.base.parallel import spans
 from nearfit_core.design.signature import Signature
 from nearfit_core.modeling.estimator import Estimator, RequestedOutputs
+from nearfit_core.modeling.herding import representatives
 from nearfit_core.modeling.terms import Explained
 
 PREDICTIONS_A_ROW, LEAST_WALKS = 2_048, 16
@@ -26,7 +27,7 @@ _VALUES_ONLY = RequestedOutputs()
 
 
 def plan_walks(n_rows: int, p: int, budget: int) -> tuple[IntArray, IntArray]:
-    """Each walk's training row [w], and the step at which each feature changes in it [w, p].
+    """Which of the starts each walk has [w], and the step at which each feature changes [w, p].
 
     All walks, if the budget of predictions allows. Otherwise pairs that go in opposite orders,
     which share out any interaction of two features exactly. Walks from one row are together.
@@ -45,9 +46,16 @@ def plan_walks(n_rows: int, p: int, budget: int) -> tuple[IntArray, IntArray]:
     return np.arange(n_starts).repeat(len(both) // n_starts), both
 
 
+class _Starts(NamedTuple):
+    """For each walk: its training row [w, p], and that row's values [w, K]."""
+
+    rows: FloatArray
+    values: FloatArray
+
+
 class _Settled(NamedTuple):
     base: FloatArray  # [K]
-    start_values: FloatArray  # [m, K], of the training rows.
+    starts: _Starts
     bias: FloatArray  # [p, K]
 
 
@@ -63,8 +71,9 @@ class SampledExplainer:
     ) -> None:
         measure: Explained = "score" if estimator.gives_scores else "probability"
         self.explained: Explained = measure if signature.classes else "prediction"
-        self._estimator, self._rows, self._n_outputs = estimator, rows, signature.n_outputs
-        self._starts, steps = plan_walks(len(rows), rows.shape[1], budget)
+        self._signature, self._estimator, self._rows = signature, estimator, rows
+        self._places, steps = plan_walks(len(rows), rows.shape[1], budget)
+        self._starts_from_all = self._places[-1] + 1 == len(rows)
         # A feature changes at the same steps wherever it stands in the table.
         self._steps = steps[:, np.argsort(np.argsort(signature.feature_names))]
         self._settled: _Settled | None = None
@@ -75,75 +84,81 @@ class SampledExplainer:
         return self._settle().base
 
     def contributions(self, x: FloatArray) -> FloatArray:
-        n_walks, (_, start_values, bias) = len(self._starts), self._settle()
+        n_walks, (_, starts, bias) = len(self._steps), self._settle()
         owners, walks = np.divmod(np.arange(len(x) * n_walks), n_walks)
         totals = np.zeros((len(x), *bias.shape))
-        for block, credits in self._walk(x, self._predict(x), start_values, owners, walks):
+        for block, credits in self._walk(starts, walks, x, self._predict(x), owners):
             present, firsts = np.unique(owners[block], return_index=True)
             totals[present] += np.add.reduceat(credits, firsts)
         return totals / n_walks - bias
 
     def predictions_needed(self, n_rows: int) -> int:
-        (m, p), n_walks = self._rows.shape, len(self._starts)
-        ahead = 0 if self._settled else m + (2 * m + n_walks) * (p - 1) * self._is_biased
-        return int(ahead + n_rows * (1 + n_walks * (p - 1)))
-
-    @property
-    def _is_biased(self) -> bool:
-        return bool(self._starts[-1] + 1 < len(self._rows))
+        (m, p), n_walks = self._rows.shape, len(self._steps)
+        ahead = m if self._starts_from_all else (3 * m + n_walks) * p
+        return int((0 if self._settled else ahead) + n_rows * (1 + n_walks * (p - 1)))
 
     def _settle(self) -> _Settled:
         """Done by the first caller. If that one is cancelled, the next takes over."""
         while self._settled is None:
             if self._settling.acquire(timeout=0.1):
                 try:
-                    if self._settled is None:
-                        values = self._predict(self._rows)
-                        self._settled = _Settled(values.mean(axis=0), values, self._bias(values))
+                    self._settled = self._settled or self._from_training_rows()
                 finally:
                     self._settling.release()
             else:
                 progress.report(0)  # One who waits can be cancelled too.
         return self._settled
 
-    def _bias(self, values: FloatArray) -> FloatArray:
+    def _from_training_rows(self) -> _Settled:
+        rows, places, values = self._rows, self._places, self._predict(self._rows)
+        if self._starts_from_all:
+            starts = _Starts(rows[places], values[places])
+            return _Settled(values.mean(axis=0), starts, np.zeros((rows.shape[1], values.shape[1])))
+        is_category = np.array([bool(feature.levels) for feature in self._signature.features])
+        chosen = representatives(rows, is_category, self._sway(values), len(places) // 2)
+        starts = _Starts(rows[chosen[places]], values[chosen[places]])
+        return _Settled(values.mean(axis=0), starts, self._bias(starts, values))
+
+    def _sway(self, values: FloatArray) -> FloatArray:
+        """[p]: how far the training rows' values move with one feature of another row."""
+        rows, sway = self._rows, []
+        for j in range(rows.shape[1]):
+            mixed = rows.copy()
+            mixed[:, j] = np.roll(rows[:, j], 1)
+            sway.append(np.abs(self._predict(mixed) - values).mean())
+            progress.report(0)
+        return np.array(sway)
+
+    def _bias(self, starts: _Starts, values: FloatArray) -> FloatArray:
         """The error that comes of starting from only a few of the training rows.
 
         Over the training rows, a feature's Shapley values have the mean 0. So the mean that the
         walks give is error. Without it, the part of a model that is a sum of curves is exact.
         """
-        m, n_pairs = len(self._rows), len(self._starts) // 2
-        bias = np.zeros((self._rows.shape[1], self._n_outputs))
-        if not self._is_biased:
-            return bias
+        (m, p), n_pairs = self._rows.shape, len(self._steps) // 2
         # Lay the rows and the pairs along one line, each evenly, and match them where they overlap.
         cuts = np.union1d(np.arange(m + 1) * n_pairs, np.arange(n_pairs + 1) * m)
-        owners = (cuts[:-1] // n_pairs).repeat(2)
-        walks = (cuts[:-1] // m * 2).repeat(2) + np.arange(len(owners)) % 2
-        weights = np.diff(cuts).repeat(2) / (2 * m * n_pairs)
-        for block, credits in self._walk(self._rows, values, values, owners, walks):
+        owners, walks = (cuts[:-1] // n_pairs).repeat(2), (cuts[:-1] // m * 2).repeat(2)
+        walks[1::2] += 1
+        weights, bias = np.diff(cuts).repeat(2) / (2 * m * n_pairs), np.zeros((p, values.shape[1]))
+        for block, credits in self._walk(starts, walks, self._rows, values, owners):
             bias += np.tensordot(weights[block], credits, 1)
         return bias
 
     def _walk(
-        self,
-        x: FloatArray,
-        values: FloatArray,
-        start_values: FloatArray,
-        owners: IntArray,
-        walks: IntArray,
+        self, starts: _Starts, walks: IntArray, x: FloatArray, values: FloatArray, owners: IntArray
     ) -> Iterator[tuple[slice, FloatArray]]:
         """Take `walks[i]` to the row `owners[i]` of `x`. Gives runs of i, and credits [i, p, K]."""
-        p, k = x.shape[1], self._n_outputs
+        p, k = x.shape[1], values.shape[1]
         for block in spans(len(walks), min(BLOCK_PREDICTIONS, BLOCK_CELLS // max(p, k)) // p):
-            starts, steps = self._starts[walks[block]], self._steps[walks[block]]
-            first, last = self._rows[starts, None], x[owners[block], None]
-            path = np.empty((len(starts), p + 1, k))
-            path[:, 0], path[:, p] = start_values[starts], values[owners[block]]
+            taken, steps = walks[block], self._steps[walks[block]]
+            first, last = starts.rows[taken, None], x[owners[block], None]
+            path = np.empty((len(taken), p + 1, k))
+            path[:, 0], path[:, p] = starts.values[taken], values[owners[block]]
             for run in spans(p - 1, BLOCK_CELLS // steps.size) if p > 1 else ():
-                taken = np.arange(run.start, run.stop)
-                between = np.where(steps[:, None] <= taken[:, None], last, first).reshape(-1, p)
-                path[:, taken + 1] = self._predict(between).reshape(len(starts), -1, k)
+                reached = np.arange(run.start, run.stop)
+                between = np.where(steps[:, None] <= reached[:, None], last, first).reshape(-1, p)
+                path[:, reached + 1] = self._predict(between).reshape(len(taken), -1, k)
             yield block, np.take_along_axis(np.diff(path, axis=1), steps[:, :, None], axis=1)
             progress.report(0)
 
