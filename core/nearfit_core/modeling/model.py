@@ -40,7 +40,6 @@ from nearfit_core.modeling.kind import Kind
 from nearfit_core.modeling.shapley import BLOCK_PREDICTIONS, SampledExplainer
 from nearfit_core.modeling.summary import TrainingSummary
 from nearfit_core.modeling.support import REFUSALS, refit_needed
-from nearfit_core.modeling.support import unsupported as unsupported
 from nearfit_core.modeling.terms import Explainer, Terms
 
 

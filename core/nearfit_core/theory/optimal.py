@@ -13,7 +13,7 @@ from nearfit_core.base.limits import Cost, Limits
 from nearfit_core.base.parallel import Mapper, map_in_order, spans
 from nearfit_core.design.frame import Label, label_text
 from nearfit_core.modeling.decision import Loss, LossSpec, bayes_decision, read_loss
-from nearfit_core.modeling.model import unsupported
+from nearfit_core.modeling.support import unsupported
 from nearfit_core.theory.checks import (
     bounded,
     check_class_count,

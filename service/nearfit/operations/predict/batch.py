@@ -20,7 +20,7 @@ from nearfit_core.design.signature import Feature, Signature
 from nearfit_core.design.training import recode
 
 # JSON rows are converted in groups, since a conversion too holds the GIL.
-GROUP_CELLS, LEAST_GROUP_ROWS = 1 << 13, 64
+GROUP_CELLS, LEAST_GROUP_ROWS = 1 << 12, 64
 
 
 @dataclass

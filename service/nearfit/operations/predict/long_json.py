@@ -22,7 +22,7 @@ from nearfit_core.base.compiled import kernel, reads, writes
 from nearfit_core.base.errors import Unreadable
 from nearfit_core.base.parallel import spans
 
-PIECE_BYTES, PIECE_FIGURES = 1 << 14, 1 << 10
+PIECE_BYTES, PIECE_FIGURES = 1 << 13, 1 << 9
 _QUOTE, _ESCAPE, _COMMA, _LIST, _LIST_END, _OBJECT, _OBJECT_END = b'"\\,[]{}'
 
 
