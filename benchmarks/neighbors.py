@@ -30,10 +30,11 @@ def with_sklearn(problem: Problem) -> np.ndarray:
     return KNeighborsRegressor(K, n_jobs=-1).fit(problem.x, problem.y).predict(problem.queries)
 
 
-def with_ckdtree(problem: Problem, is_balanced: bool) -> np.ndarray:
+def with_ckdtree(problem: Problem) -> np.ndarray:
     from scipy.spatial import cKDTree
 
-    tree = cKDTree(problem.x, balanced_tree=is_balanced, compact_nodes=is_balanced)
+    # Quicker than its defaults, since building is part of the work.
+    tree = cKDTree(problem.x, balanced_tree=False, compact_nodes=False)
     return problem.y[tree.query(problem.queries, K, workers=-1)[1]].mean(axis=1)
 
 
@@ -58,8 +59,7 @@ def with_faiss(problem: Problem) -> np.ndarray:
 
 
 TREES: dict[str, Callable[[Problem], np.ndarray]] = {
-    "cKDTree": partial(with_ckdtree, is_balanced=True),
-    "cKDTree, unbalanced": partial(with_ckdtree, is_balanced=False),
+    "cKDTree": with_ckdtree,
     "pykdtree": with_pykdtree,
 }
 SCANS = {"scikit-learn": with_sklearn, "faiss": with_faiss}

@@ -11,7 +11,8 @@ from benchmarks import problems
 from benchmarks.harness import Row, alone, as_served, benchmark, race
 from nearfit_core.models.network import Network
 
-ITERATIONS = (25, 50, 75, 100, 150, 200, 300, 500, 1000)
+# The last of each takes about as long.
+ITERATIONS = {"lbfgs": (25, 50, 75, 100, 150, 200, 300, 500, 1000), "adam": (25, 50, 100, 200, 400)}
 # Errors this close count as the same.
 SAME = 1.02
 
@@ -60,7 +61,7 @@ def to_the_same_error(table: str, activation: str, peers_activation: str) -> Ite
 
     def fewest_iterations(solver: str) -> tuple[float, int]:
         errors = {}
-        for n in ITERATIONS:
+        for n in ITERATIONS[solver]:
             errors[n] = with_mlp(solver, n, 1)
             if errors[n] <= SAME * reached:
                 return errors[n], n
@@ -68,14 +69,15 @@ def to_the_same_error(table: str, activation: str, peers_activation: str) -> Ite
 
     ours = as_served(lambda: error(problem.fit_and_predict(Network(activation))))
     reached = alone(ours)
-    tries = alone(lambda: {solver: fewest_iterations(solver) for solver in ("lbfgs", "adam")})
+    tries = alone(lambda: {solver: fewest_iterations(solver) for solver in ITERATIONS})
     any_reaches = any(mse <= SAME * reached for mse, _ in tries.values())
     # Products this small can be quicker on one thread than on all.
     peers = {
         f"MLP, {solver}{label}, MSE {mse:#.3g}": partial(with_mlp, solver, n, n_threads)
         for solver, (mse, n) in tries.items()
         if (mse <= SAME * reached) == any_reaches
-        for label, n_threads in [("", None), (" on one thread", 1)]
+        for label, n_threads in [(" on one thread", 1), ("", None)]
+        if n_threads or solver == "lbfgs"  # Adam's batches are too small for BLAS to share out.
     }
 
     def check(answers: dict[str, float]) -> None:

@@ -176,8 +176,7 @@ def _work_per_query(engine: Engine, points: Columns, k: int) -> tuple[float, flo
 
 def _tree_may_prune(points: Columns, metric: Metric) -> bool:
     """Try a miniature, with small leaves, before paying for the whole tree."""
-    sample = Columns.of_matrix(
-        points.take(spread_sample(points.n_rows, max(512, points.n_rows // 64)))
-    )
+    size = max(512 if len(points) <= 64 else 192, points.n_rows // 64)  # Wide rows cost more.
+    sample = Columns.of_matrix(points.take(spread_sample(points.n_rows, size)))
     scanned, _ = _work_per_query(Tree(sample, NO_INDICES, metric, leaf_size=8), sample, 2)
     return bool(scanned < 0.5 * sample.n_rows)
