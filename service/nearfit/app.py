@@ -7,7 +7,9 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
+from starlette.applications import Starlette
 from starlette.middleware.cors import CORSMiddleware
+from starlette.types import Receive, Scope, Send
 
 from nearfit.api.failures import answer_failures
 from nearfit.api.middleware import RequestMiddleware
@@ -23,6 +25,12 @@ EXPOSED_HEADERS = (
 
 
 class Application(FastAPI):
+    # FastAPI looks for OpenTelemetry at every request, which `nearfit serve` can settle at start.
+    may_be_traced = True
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await (FastAPI if self.may_be_traced else Starlette).__call__(self, scope, receive, send)
+
     def close(self) -> None:
         """Let jobs finish, then release threads and the store. A mounted app needs this call."""
         self.state.services.close()

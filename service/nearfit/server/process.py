@@ -79,6 +79,7 @@ def tuned_app() -> Application:
     app = create_app()
     app.state.services.memory.footprint = footprint
     app.state.services.has_own_server = True
+    app.may_be_traced = any(name.startswith("OTEL_") for name in os.environ)
     WatchedConnection.timeout_seconds = app.state.services.settings.client_timeout_seconds
     gc.freeze()  # Or every full collection would walk all that the imports made.
     gc.enable()
