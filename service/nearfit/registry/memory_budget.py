@@ -72,7 +72,7 @@ class Reservation:
 
     def __init__(self, memory: "Memory", n_bytes: int, spares_live: bool) -> None:
         self.memory, self.spares_live = memory, spares_live
-        self.request = _of_request.get(None) or _Holding()
+        self.request = _of_request.get(_Holding())
         self.held, self.is_open, self._first = 0, True, n_bytes
 
     def __call__(self, total: int) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from nearfit import plots
 from nearfit.operations.curves import effect_curves, k_curve
-from nearfit.operations.plot.scene import Picture, Scene
+from nearfit.operations.plot.scene import MOST_DOTS, Picture, Scene
 from nearfit.registry.models import Served
 from nearfit.runtime.services import Services
 from nearfit.schemas.plots import PlotQuery
@@ -26,6 +26,10 @@ def effect(services: Services, served: Served, query: PlotQuery) -> Picture:
     model, signature = served.model, served.model.signature
     (across,) = Scene(signature.features, np.empty(0), []).choose_axes([query.x])
     values, predictions = effect_curves(services, model, across)
+    notes = ["The mean over the training rows, with this feature set."]
+    if (step := -(-len(values) // MOST_DOTS)) > 1:
+        values, predictions = values[::step], predictions[::step]
+        notes.append(f"One level in {step:,} is drawn.")
     lines, measure = dict(zip(signature.output_names, predictions.T, strict=True)), "prediction"
     if signature.classes:
         measure = "score" if model.estimator.gives_scores else "probability"
@@ -33,7 +37,7 @@ def effect(services: Services, served: Served, query: PlotQuery) -> Picture:
         lines = {(name := signature.output_names[signature.positive]): lines[name]}
     shown = (signature.features[across], signature.targets[0])
     draw = partial(plots.draw_effect, features=shown, values=values, lines=lines, measure=measure)
-    return Picture(draw, "Effect", ["The mean over the training rows, with this feature set."])
+    return Picture(draw, "Effect", notes)
 
 
 def importance(services: Services, served: Served, query: PlotQuery) -> Picture:
