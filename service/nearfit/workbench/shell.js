@@ -67,7 +67,10 @@ function Navigation() {
       )}
     </ol></nav>
     <div class="links">
-      ${(state.key || state.wantsKey) && html`<${Button} look="link" onClick=${() => askForKey()}>${state.key ? "Change key" : "Give a key"}<//>`}
+      ${
+        (state.key || state.wantsKey) &&
+        html`<${Button} look="link" onClick=${() => askForKey()}>${state.key ? "Change key" : "Give a key"}<//>`
+      }
       <a href="docs">API reference</a>
     </div>
   </header>`;
@@ -81,7 +84,11 @@ export function Shell() {
     <${Navigation} />
     <main>
       <h1 tabindex="-1">${title}</h1>
-      ${state.isOffline && html`<p class="notice warning" role="status">The server is not answering. The page keeps trying, and running fits carry on.</p>`}
+      ${
+        state.isOffline &&
+        html`<p class="notice warning"
+          role="status">The server is not answering. The page keeps trying, and running fits carry on.</p>`
+      }
       <${Jobs} />
       ${loaded(needed.find(({ data }) => !data) ?? needed[0], () => html`<${View} />`)}
     </main>

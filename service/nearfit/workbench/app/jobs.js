@@ -51,7 +51,7 @@ async function look() {
 
 async function poll() {
   try {
-    if (!state.wantsKey) await look();
+    if (!state.wantsKey && (!document.hidden || state.jobs.some(isActive))) await look();
     if (state.isOffline) refresh();
     if (state.isOffline) update({ isOffline: false });
   } catch (problem) {

@@ -18,7 +18,7 @@ export function asName(text, fallback) {
   return `${kept || fallback}-${digest.toString(36)}`;
 }
 
-const pathOf = (name) => `v1/datasets/${name}`;
+const pathOf = (name) => `v1/datasets/${encodeURIComponent(name)}`;
 
 /** The stored dataset with its ETag, or null. */
 export async function lookUp(name) {

@@ -28,9 +28,18 @@ export function Table({ label, columns, rows, look = "" }) {
   const content = (value) => (value?.props ? value : cell(value));
   return html`<${Scroll} label=${label}>
     <table aria-label=${label} class=${look}>
-      <thead><tr>${columns.map(([heading], at) => html`<th scope="col" class=${classOf(at)}>${heading}</th>`)}</tr></thead>
+      <thead><tr>${columns.map(
+        ([heading], at) => html`<th scope="col" class=${classOf(at)}>
+          ${heading}</th>`,
+      )}</tr></thead>
       <tbody>
-        ${rows.map((row) => html`<tr>${row.map((value, at) => html`<td class=${classOf(at)} data-heading=${columns[at][0]}>${content(value)}</td>`)}</tr>`)}
+        ${rows.map(
+          (row) =>
+            html`<tr>${row.map(
+              (value, at) => html`<td class=${classOf(at)}
+                data-heading=${columns[at][0]}>${content(value)}</td>`,
+            )}</tr>`,
+        )}
       </tbody>
     </table>
   <//>`;
@@ -46,5 +55,6 @@ export const Waiting = ({ children = "Loading…" }) => html`<p class="waiting" 
 /** A fold whose content is drawn, and so fetched, only while it is open. */
 export function LazyFold({ title, content }) {
   const [{ isOpen }, set] = formFor(`fold ${title}`, null, {});
-  return html`<${Fold} title=${title} open=${isOpen} onToggle=${({ target }) => set({ isOpen: target.open })}>${isOpen && content()}<//>`;
+  return html`<${Fold} title=${title} open=${isOpen} onToggle=${({ target }) => set({ isOpen: target.open })}>
+    ${isOpen && content()}<//>`;
 }

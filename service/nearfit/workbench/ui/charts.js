@@ -76,7 +76,10 @@ function Frame({ label, across, up, children }) {
       ${children}
     </svg>
     <div class="across">
-      ${across.ticks.map((tick) => html`<span style=${{ left: percentage(across.at(tick)) }}>${across.write(tick)}</span>`)}
+      ${across.ticks.map(
+        (tick) => html`<span style=${{ left: percentage(across.at(tick)) }}>
+          ${across.write(tick)}</span>`,
+      )}
     </div>
   </div>`;
 }

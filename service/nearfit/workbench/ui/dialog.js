@@ -31,7 +31,8 @@ export function Dialog({ question: { title, text, points, choices = [], secret, 
         <${Button} onClick=${({ target }) => close(target, null)}>Cancel<//>
         ${choices.map(
           ({ label, value, isDanger }) => html`
-          <${Button} look=${isDanger ? "danger" : "primary"} onClick=${({ target }) => close(target, value)}>${label}<//>`,
+          <${Button} look=${isDanger ? "danger" : "primary"} onClick=${({ target }) => close(target, value)}>
+            ${label}<//>`,
         )}
         ${secret && html`<button class="primary">Use this key</button>`}
       </div>

@@ -33,7 +33,8 @@ export function FileButton({ onFile, look, children }) {
 
 export function DropZone({ title, look = "", onFile, children }) {
   return html`<div class="drop ${look}">
-    <svg viewBox="0 0 48 48" aria-hidden="true"><path d="M24 31V9m-9 9 9-9 9 9M8 30v6a4 4 0 0 0 4 4h24a4 4 0 0 0 4-4v-6" /></svg>
+    <svg viewBox="0 0 48 48" aria-hidden="true"><path
+      d="M24 31V9m-9 9 9-9 9 9M8 30v6a4 4 0 0 0 4 4h24a4 4 0 0 0 4-4v-6" /></svg>
     <div><strong>${title}</strong><p class="quiet">Excel, CSV, JSON, Parquet or Arrow</p></div>
     <${FileButton} look=${look ? "primary" : ""} onFile=${onFile}>Choose a file<//>
     ${children}

@@ -15,7 +15,8 @@ export function Form({ onSubmit, children, ...rest }) {
     onSubmit();
   };
   // The browser can point at a wrong value only if it is not folded away.
-  return html`<form ...${rest} onSubmit=${submit} onInvalidCapture=${({ target }) => unfold(target)}>${children}</form>`;
+  return html`<form ...${rest} onSubmit=${submit} onInvalidCapture=${({ target }) => unfold(target)}>
+    ${children}</form>`;
 }
 
 export function unfold(node) {
@@ -31,7 +32,8 @@ function Labelled({ name, label = fieldLabel(name), hint = fieldHint(name), chil
 
 export function Input({ name, label, hint, value, onChange, ...rest }) {
   return html`<${Labelled} ...${{ name, label, hint }}>
-    <input type="text" autocomplete="off" ...${rest} value=${value ?? ""} onInput=${({ target }) => onChange(target.value)} />
+    <input type="text" autocomplete="off" ...${rest} value=${value ?? ""}
+      onInput=${({ target }) => onChange(target.value)} />
   <//>`;
 }
 
@@ -75,7 +77,10 @@ export function Ticks({ choices, value = [], onChange, ...group }) {
     onChange(choices.filter((other) => (other === choice ? isOn : value.includes(other))));
   return html`<${Group} ...${group}>
     <div class="chips">
-      ${choices.map((choice) => html`<${Tick} key=${choice} label=${choice} value=${value.includes(choice)} onChange=${(isOn) => toggle(choice, isOn)} />`)}
+      ${choices.map(
+        (choice) => html`<${Tick} key=${choice} label=${choice} value=${value.includes(choice)}
+          onChange=${(isOn) => toggle(choice, isOn)} />`,
+      )}
     </div>
   <//>`;
 }

@@ -68,7 +68,8 @@ export function ProblemNotice({ problem, fixes }) {
   if (!problem) return null;
   if (problem.status === 401 || problem.code === "admin_key_required") {
     const notices = [{ detail: "This server needs an admin key." }];
-    return html`<${Message} notices=${notices} fixes=${() => [["Enter a key", () => askForKey()]]} look="bad" role="alert" />`;
+    return html`<${Message} notices=${notices} fixes=${() => [["Enter a key", () => askForKey()]]} look="bad"
+      role="alert" />`;
   }
   // What an action met may be far from the control that started it.
   const isNews = Object.values(state.problems).includes(problem);

@@ -41,6 +41,17 @@ const ADVICE = {
   unequal_scales: ["Unless you mean that, put the columns on one scale.", "standardize"],
   separation: ["Set the ridge penalty to “auto”, or untick what gives the class away.", "ridge"],
   k_too_large: ["Ask for fewer neighbours.", "k"],
+  aliased_terms: ["", "features"],
+  not_converged: ["It works. To let it settle, raise the ridge penalty or use fewer hidden units.", "ridge"],
+  overfitting: ["", "ridge"],
+  duplicate_rows: [
+    "If they record one event twice, the figures flatter: remove the copies, or hold back whole groups.",
+    "validation",
+  ],
+  rows_skipped: ["", "missing"],
+  unweighted_metrics: ["", "validation"],
+  weight_assumed: [""],
+  interval_undefined: ["Fit on more rows."],
   shuffled_over_time: ["If you will predict the future, test it on later rows.", "validation"],
   missing_value: ["Fill it in, or use the automatic model, which allows empty cells.", "on_bad_row"],
   bad_value: ["Mend the cell.", "on_bad_row"],
@@ -52,9 +63,9 @@ const ADVICE = {
 };
 
 const QUOTED = /(?<![\p{L}\p{N}])('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")/gu;
-const FOR_PROGRAMS =
-  /\w=|\/v1\/|\bcurl\b|\b(set|send|list (it|them|the column)|lower|omit|exclude|upload with)\b|\b(in|of) (features|categorical)\b/i;
-const ONLY_FOR_PROGRAMS = /\/v1\/|\bcurl\b/;
+const ORDERS = /\b(set|send|list (it|them|the column)|lower (k|units)|omit|exclude|upload with)\b/;
+const FIELDS = /\w=|\b(in|of) (features|categorical|validation)\b/;
+const TOOLS = /\/v1\/|\bcurl\b/;
 const MASK = /\uE000(\d+)\uE001/g;
 
 /** A message as `{cause, advice, controls}`. What it quotes is the user's, and is left as it is. */
@@ -62,13 +73,15 @@ export function reworded({ code, detail, errors }) {
   const quotes = [];
   const masked = detail.replace(QUOTED, (quote) => `\uE000${quotes.push(quote.slice(1, -1)) - 1}\uE001`);
   const [advice, ...controls] = ADVICE[code] ?? [];
-  const unwanted = code in ADVICE ? FOR_PROGRAMS : ONLY_FOR_PROGRAMS;
+  const unwanted = code in ADVICE ? [ORDERS, FIELDS, TOOLS] : [TOOLS];
+  const isPlain = (sentence) => !unwanted.some((pattern) => pattern.test(sentence.toLowerCase()));
   const [first, ...others] = masked.split(/(?<=\.) (?=[A-Z\uE000])/);
   const fields = (errors ?? []).map(({ pointer }) => pointer.replace(/^\//, "").split("/")[0]);
-  const cause = [first.replace(/; for an .*=.*/, "."), ...others.filter((sentence) => !unwanted.test(sentence))]
+  const cause = [first.replace(/; for an .*=.*/, "."), ...others.filter(isPlain)]
     .join(" ")
     .replace(/\b(R|r)ow (\d+)/g, (_, r, row) => `${r === "R" ? "Data" : "data"} row ${Number(row) + 1}`)
     .replace(/\bThe body\b/g, "The file")
+    .replace(/\b(is|are|be) null\b/g, "$1 left empty")
     .replace(/(?<!\S)\/([a-z_]+)\S*/g, (pointer, name) => (fields.includes(name) ? `“${fieldLabel(name)}”` : pointer))
     .replace(/\b[a-z]+(_[a-z]+)+\b/g, (name) => {
       fields.push(name);

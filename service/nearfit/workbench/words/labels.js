@@ -32,6 +32,7 @@ const FIELDS = {
   seed: ["Random seed"],
   effort: ["Effort"],
   validation: ["How to test it", "On rows that it did not learn from."],
+  test_weights: ["Weigh the errors by"],
   fraction: ["Share held back"],
   df: ["Degrees of freedom"],
   knots: ["Or knots", "Numbers, with spaces between."],

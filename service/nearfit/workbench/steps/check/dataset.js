@@ -27,7 +27,8 @@ export function DatasetPicker({ model, label, none }) {
   ]);
   return html`
     <div class="inline">
-      <${Select} name="check_dataset" label=${label} options=${[...(none ? [[undefined, none]] : []), ...options]} value=${dataset?.name} onChange=${chooseDataset} />
+      <${Select} name="check_dataset" label=${label} options=${[...(none ? [[undefined, none]] : []), ...options]}
+        value=${dataset?.name} onChange=${chooseDataset} />
       <${FileButton} onFile=${takeFileToCheck}>Use a new file<//>
     </div>
     ${state.busy.check && html`<${Waiting}>Reading the file…<//>`}
@@ -36,7 +37,8 @@ export function DatasetPicker({ model, label, none }) {
       isShown &&
       html`
       ${upload.stored && html`<${Warnings} warnings=${dataset.warnings} fixes=${fixes} />`}
-      <${ReadingOptions} name=${upload.name} options=${upload.options} found=${upload.stored ? dataset.read_as : {}} isBusy=${state.busy.check}
+      <${ReadingOptions} name=${upload.name} options=${upload.options} found=${upload.stored ? dataset.read_as : {}}
+        isBusy=${state.busy.check}
         onEdit=${uploads.edit} onRead=${() => uploads.read()} />`
     }`;
 }

@@ -29,7 +29,8 @@ function Confusion({ confusion }) {
       answer === truth ? html`<strong>${counts[answer] ?? 0}</strong>` : (counts[answer] ?? 0),
     ),
   ]);
-  return html`<${Table} label="Answers by true class" columns=${[["True class"], ...answers.map((answer) => [`Answered ${answer}`, true])]} rows=${rows} />`;
+  return html`<${Table} label="Answers by true class"
+    columns=${[["True class"], ...answers.map((answer) => [`Answered ${answer}`, true])]} rows=${rows} />`;
 }
 
 function Thresholds({ thresholds, positive }) {
@@ -54,8 +55,16 @@ function Groups({ model, dataset }) {
     text: write(metrics[metric]),
   });
   return html`
-    <div class="fields"><${Select} name="by" label="Split by" options=${asOptions(columns)} value=${by} onChange=${(value) => set({ by: value })} /></div>
-    ${by && loaded(query(evaluation(model, dataset, { by })), ({ groups }) => html`<h3>${label}</h3><${Bars} label="${label} by ${by}" bars=${groups.map(bar)} />`)}`;
+    <div class="fields"><${Select} name="by" label="Split by" options=${asOptions(columns)} value=${by}
+      onChange=${(value) => set({ by: value })} /></div>
+    ${
+      by &&
+      loaded(
+        query(evaluation(model, dataset, { by })),
+        ({ groups }) => html`<h3>${label}</h3><${Bars}
+          label="${label} by ${by}" bars=${groups.map(bar)} />`,
+      )
+    }`;
 }
 
 export const evaluationWithRanges = (model, signature, dataset) =>
@@ -65,17 +74,30 @@ export const evaluationWithRanges = (model, signature, dataset) =>
 
 export function Evaluation({ model, signature, dataset }) {
   const asked = query(evaluationWithRanges(model, signature, dataset));
-  return html`<${Card} title="How good is it on these rows?" lead=${asked.data && `Tested on ${count(asked.data.n_rows, "row")} of “${dataset.name}”.`}>
+  return html`<${Card} title="How good is it on these rows?"
+    lead=${asked.data && `Tested on ${count(asked.data.n_rows, "row")} of “${dataset.name}”.`}>
     ${loaded(
       asked,
       (reply) => html`
       <${Warnings} warnings=${reply.warnings} />
       <${Quality} model=${model} metrics=${reply} baseline=${reply.baseline} warnings=${reply.warnings} />
-      ${reply.confusion && html`<${Fold} title="Which classes it confuses"><${Confusion} confusion=${reply.confusion} /><//>`}
-      ${reply.thresholds && html`<${Fold} title="Choosing a threshold"><${Thresholds} thresholds=${reply.thresholds} positive=${signature.positive} /><//>`}
+      ${
+        reply.confusion &&
+        html`<${Fold} title="Which classes it confuses">
+          <${Confusion} confusion=${reply.confusion} /><//>`
+      }
+      ${
+        reply.thresholds &&
+        html`<${Fold} title="Choosing a threshold">
+          <${Thresholds} thresholds=${reply.thresholds} positive=${signature.positive} /><//>`
+      }
       <${Fold} title="Error by group"><${Groups} model=${model} dataset=${dataset} /><//>
-      <${LazyFold} title="Plots of these rows" content=${() => html`<${Plots} model=${model} signature=${signature} dataset=${dataset} />`} />
-      ${reply.coverage != null && html`<p>Its ranges should hold ${percent(COVERAGE)} of rows. Here they hold <strong>${percent(reply.coverage)}</strong>.</p>`}
+      <${LazyFold} title="Plots of these rows" content=${() => html`<${Plots} model=${model} signature=${signature}
+        dataset=${dataset} />`} />
+      ${
+        reply.coverage != null &&
+        html`<p>Its ranges should hold ${percent(COVERAGE)} of rows. Here they hold ${percent(reply.coverage)}.</p>`
+      }
     `,
       "Testing…",
     )}

@@ -13,6 +13,7 @@ import { Evaluation, evaluationWithRanges } from "./evaluation.js";
 
 function Drift({ features, warnings }) {
   const changed = features.filter(({ drifted }) => drifted).map(({ feature }) => feature);
+  const advice = `The values of ${listed(changed)} have changed. Consider refitting on newer rows.`;
   const rows = features.map(({ feature, distance, drifted, share_missing, share_unseen }) => [
     feature,
     html`<${Badge} look=${drifted ? "warning" : "plain"}>${drifted ? "changed" : "no clear change"}<//>`,
@@ -22,7 +23,7 @@ function Drift({ features, warnings }) {
   ]);
   return html`
     <p class="notice ${changed.length ? "warning" : "good"}">
-      ${changed.length ? `The values of ${listed(changed)} have changed. Consider refitting on newer rows.` : "No column has clearly changed."}
+      ${changed.length ? advice : "No column has clearly changed."}
     </p>
     <${Warnings} warnings=${warnings} />
     <${Table} label="Drift" look="stacked" rows=${rows}
@@ -41,11 +42,16 @@ function Check({ model, signature }) {
     of: contentsOf(dataset),
   };
   return html`
-    <${Card} title="Rows to check it on" lead="Best are newer rows that it has not seen. Drop a file anywhere, or choose a stored dataset.">
+    <${Card} title="Rows to check it on"
+      lead="Best are newer rows that it has not seen. Drop a file anywhere, or choose a stored dataset.">
       <${DatasetPicker} model=${model} label="Dataset" />
     <//>
     ${hasAnswers && html`<${Evaluation} model=${model} signature=${signature} dataset=${dataset} />`}
-    ${dataset && !hasAnswers && html`<p class="notice">“${dataset.name}” has no ${listed(model.targets)}, so the model's errors on it are not known.</p>`}
+    ${
+      dataset &&
+      !hasAnswers &&
+      html`<p class="notice">“${dataset.name}” has no ${listed(model.targets)}, so errors cannot be measured.</p>`
+    }
     ${
       dataset &&
       html`<${Card} title="Has the data changed?" lead="Each column, against the rows that the model learnt from.">

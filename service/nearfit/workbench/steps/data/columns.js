@@ -27,7 +27,8 @@ export function Columns({ dataset, setType }) {
   const options = columnTypes().map((type) => [type, choiceLabel(type)]);
   const typeOf = ({ name, type }) =>
     setType
-      ? html`<${BareSelect} aria-label="Type of ${name}" options=${options} value=${type} onChange=${(value) => setType(name, value)} />`
+      ? html`<${BareSelect} aria-label="Type of ${name}" options=${options} value=${type}
+        onChange=${(value) => setType(name, value)} />`
       : choiceLabel(type);
   return html`<div data-control=${setType ? "type" : undefined} data-label="Type"><${Table}
     label="Columns" look="stacked"

@@ -23,12 +23,15 @@ const DELIMITERS = [
   [" ", "Spaces"],
 ];
 const FORMATS = asOptions(["csv", "xlsx", "json", "jsonl", "parquet", "arrow"]);
+const LINE_FIXES = { header_row: "Start the table at line", last_row: "End the data at line" };
 const ANSWERS = { ambiguous_date: ["date_order", DATE_ORDERS], ambiguous_number: ["decimal", DECIMAL_MARKS] };
 
 /** For `fixes`: the readings that the server proposes, each of which `reread`s with more options. */
 export function readingFixes({ code, detail }, reread) {
-  const [, lastRow] = (code !== "lines_skipped" && detail.match(/\blast_row=(\d+)[^=']*$/)) || [];
-  if (lastRow) return [[`End the data at line ${lastRow}`, () => reread({ last_row: lastRow })]];
+  const lines = [...detail.matchAll(/ set (header_row|last_row)=(\d+)\.(?= |$)/g)];
+  if (lines.length) {
+    return lines.map(([, option, line]) => [`${LINE_FIXES[option]} ${line}`, () => reread({ [option]: line })]);
+  }
   const [option, choices = []] = ANSWERS[code] ?? [];
   return choices.map(([value, label]) => [label, () => reread({ [option]: value })]);
 }
@@ -71,7 +74,11 @@ export function ReadingOptions({ name, options, found = {}, isBusy, onEdit, onRe
   return html`<${Fold} title=${name === undefined ? "How the file is read" : "Name, and how the file is read"}>
     <${Form} class="stack" onSubmit=${onRead}>
       <div class="fields">
-        ${name !== undefined && html`<${Input} name="dataset_name" hint="Letters A to Z, digits and dashes." ...${NAME_RULE} value=${name} onChange=${(value) => onEdit({ name: value })} />`}
+        ${
+          name !== undefined &&
+          html`<${Input} name="dataset_name" hint="Letters A to Z, digits and dashes." ...${NAME_RULE} value=${name}
+            onChange=${(value) => onEdit({ name: value })} />`
+        }
         ${text("header_row", { pattern: "none|[1-9][0-9]*" })}
         ${text("last_row", { pattern: "[1-9][0-9]*", inputmode: "numeric" })}
         ${choice("decimal", DECIMAL_MARKS)}

@@ -54,7 +54,11 @@ function Reading({ upload, found }) {
   const forgetTypes = () => uploads.read({ options: { ...upload.options, type: undefined } });
   return html`<${ReadingOptions} name=${upload.name} options=${upload.options} found=${found} isBusy=${state.busy.data}
     onEdit=${uploads.edit} onRead=${() => uploads.read()}>
-    ${hasTypes && html`<p>You chose types: ${upload.options.type.join(", ")}. <${Button} look="link" onClick=${forgetTypes}>Detect them again<//></p>`}
+    ${
+      hasTypes &&
+      html`<p>You chose types: ${upload.options.type.join(", ")}. <${Button} look="link"
+        onClick=${forgetTypes}>Detect them again<//></p>`
+    }
   <//>`;
 }
 
@@ -97,7 +101,8 @@ function Stored() {
     ${
       datasets().data.length > 0 &&
       html`<${Card} title="Stored datasets">
-      <${Table} label="Datasets" columns=${[["Name"], ["Rows", true], ["Columns", true]]} rows=${datasets().data.map(datasetRow)} />
+      <${Table} label="Datasets" columns=${[["Name"], ["Rows", true], ["Columns", true]]}
+        rows=${datasets().data.map(datasetRow)} />
     <//>`
     }
     ${
@@ -136,5 +141,6 @@ export function DataStep() {
   const upload = state.files.data;
   const dataset = datasetNamed(state.route.dataset);
   if (!dataset) return html`<${Start} refused=${upload && !upload.stored && upload} />`;
-  return html`<${Dataset} key=${dataset.name} dataset=${dataset} upload=${upload?.stored?.name === dataset.name ? upload : undefined} />`;
+  return html`<${Dataset} key=${dataset.name} dataset=${dataset}
+    upload=${upload?.stored?.name === dataset.name ? upload : undefined} />`;
 }

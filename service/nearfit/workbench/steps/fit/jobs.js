@@ -33,5 +33,8 @@ const Ended = ({ job }) => html`
   </div>`;
 
 export const Jobs = () => html`<div class="jobs" role="log" aria-label="Fits">
-  ${state.jobs.map((job) => html`<div class="job" key=${job.id}><${isActive(job) ? Running : Ended} job=${job} /></div>`)}
+  ${state.jobs.map(
+    (job) => html`<div class="job" key=${job.id}>
+      <${isActive(job) ? Running : Ended} job=${job} /></div>`,
+  )}
 </div>`;

@@ -40,16 +40,21 @@ function Variant({ schema, value, onChange, others, dataset, ...field }) {
   const choose = (name) => onChange(variants.has(name) ? { [tag]: name } : name);
   return html`
     <${Select} ...${field} options=${options} value=${value?.[tag] ?? value} onChange=${choose} />
-    ${Object.entries(variants.get(value?.[tag]) ?? {}).map(([name, part]) => {
-      const own = {
-        name,
-        schema: part,
-        value: value[name],
-        onChange: (typed) => onChange({ ...value, [name]: typed }),
-      };
-      if (name !== "column") return html`<${Plain} key=${name} ...${own} />`;
-      return html`<${Select} key=${name} name=${name} label="By column" required options=${asOptions(namesOf(dataset.columns))} value=${own.value} onChange=${own.onChange} />`;
-    })}`;
+    ${Object.entries(variants.get(value?.[tag]) ?? {})
+      .toSorted(([a], [b]) => (a === "weights") - (b === "weights"))
+      .map(([name, part]) => {
+        const own = {
+          name,
+          schema: part,
+          value: value[name],
+          onChange: (typed) => onChange({ ...value, [name]: typed }),
+        };
+        if (name === "weights")
+          return html`<${CONTROLS.weights} key=${name} ...${own} name="test_weights" dataset=${dataset} />`;
+        if (name !== "column") return html`<${Plain} key=${name} ...${own} />`;
+        return html`<${Select} key=${name} name=${name} label="By column" required
+          options=${asOptions(namesOf(dataset.columns))} value=${own.value} onChange=${own.onChange} />`;
+      })}`;
 }
 
 function Curves({ name, schema, value = {}, onChange, features }) {
@@ -71,14 +76,16 @@ function Interactions({ name, value = [], onChange, features }) {
       ${columns.map(
         (column, place) => html`
         ${place > 0 && "×"}
-        <${BareSelect} aria-label="Interaction ${at + 1}, column ${place + 1}" required options=${options} value=${column}
+        <${BareSelect} aria-label="Interaction ${at + 1}, column ${place + 1}" required options=${options}
+          value=${column}
           onChange=${(other) => change(at, columns.with(place, other))} />`,
       )}
       <${Button} look="small" onClick=${() => change(at, [...columns, undefined])}>Add a column<//>
       <${Button} look="small" onClick=${() => onChange(value.toSpliced(at, 1))}>Remove<//>
     </div>`,
     )}
-    <div><${Button} look="small" onClick=${() => onChange([...value, [undefined, undefined]])}>Add an interaction<//></div>
+    <div><${Button} look="small"
+      onClick=${() => onChange([...value, [undefined, undefined]])}>Add an interaction<//></div>
   <//>`;
 }
 
@@ -96,13 +103,15 @@ const CONTROLS = {
   id: (field) => OneColumn(field, field.dataset.columns),
   weights: (field) => OneColumn(field, field.dataset.columns.filter(isNumeric)),
   categorical: ({ name, value, onChange, features }) =>
-    html`<${Ticks} ...${{ name, value, onChange }} choices=${namesOf(features.filter(({ name, type }) => isNumeric({ type }) || value?.includes(name)))} />`,
+    html`<${Ticks} ...${{ name, value, onChange }}
+      choices=${namesOf(features.filter(({ name, type }) => isNumeric({ type }) || value?.includes(name)))} />`,
   positive: ({ name, value, onChange, dataset, draft, task }) => {
     const classes = classesOf(dataset.columns.find((column) => column.name === draft.target) ?? {});
     return (
       task === "classification" &&
       classes.length === 2 &&
-      html`<${Select} ...${{ name, value, onChange }} options=${[[undefined, "Decide for me"], ...asOptions(classes)]} />`
+      html`<${Select} ...${{ name, value, onChange }}
+        options=${[[undefined, "Decide for me"], ...asOptions(classes)]} />`
     );
   },
   validation: ({ name, schema, value, onChange, dataset, draft }) => {
@@ -110,7 +119,8 @@ const CONTROLS = {
       [undefined, "The usual way"],
       ...(usualValidation(dataset, draft.kind) ? [["", "Do not test it"]] : []),
     ];
-    return html`<div class="fields wide" role="group" aria-label=${fieldLabel(name)}><${Variant} ...${{ name, schema, value, onChange, dataset, others }} /></div>`;
+    return html`<div class="fields wide" role="group" aria-label=${fieldLabel(name)}>
+      <${Variant} ...${{ name, schema, value, onChange, dataset, others }} /></div>`;
   },
 };
 // The rest come between these, in the schema's order and with boxes to tick last.

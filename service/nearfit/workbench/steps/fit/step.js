@@ -11,7 +11,7 @@ import { asOptions, Button, Form, Group, Input, NAME_RULE, Select, Tick, Ticks }
 import { html } from "../../ui/html.js";
 import { ProblemNotice } from "../../ui/notices.js";
 import { reworded } from "../../words/advice.js";
-import { kindHint, kindLabel } from "../../words/labels.js";
+import { choiceLabel, kindHint, kindLabel } from "../../words/labels.js";
 import { count, listed } from "../../words/numbers.js";
 import { isNumeric } from "../data/columns.js";
 import {
@@ -59,7 +59,7 @@ function summary({ dataset, draft, roles, features, name }) {
     .map((column) => column.name)
     .filter((column) => !features.includes(column) && ![draft.target].flat().includes(column));
   return [
-    `${kindLabel(draft.kind)}: predicts a ${roles.task === "regression" ? "number" : "class"} from ${count(features.length, "column")}.`,
+    `${kindLabel(draft.kind)}: predicts ${choiceLabel(roles.task).toLowerCase()} from ${count(features.length, "column")}.`,
     left.length ? `Leaves out ${listed(left, 4)}.` : "",
     storedNamed(name) ? `Adds a version to “${name}”.` : "",
   ].join(" ");
@@ -90,7 +90,10 @@ function Features({ dataset, draft, roles, features, set }) {
   );
   return html`<${Group} name="features" hint="Untick whatever would not yet be known when you predict.">
     <div class="chips">
-      ${names.map((name) => html`<${Tick} key=${name} label=${name} value=${features.includes(name)} onChange=${(isOn) => tick([name], isOn)} />`)}
+      ${names.map(
+        (name) => html`<${Tick} key=${name} label=${name} value=${features.includes(name)}
+          onChange=${(isOn) => tick([name], isOn)} />`,
+      )}
     </div>
     <div class="actions">
       <${Button} look="link" onClick=${() => tick(names, false)}>Untick all<//>
@@ -111,7 +114,8 @@ function Kinds({ draft, set }) {
   return html`<${Group} name="kind" label="Method"><div class="tiles">
     ${names.map(
       (kind) => html`<label>
-      <input type="radio" name="kind" checked=${kind === draft.kind} onChange=${() => set(withKind(draft, kind))} />
+      <input type="radio" name="kind" value=${kind} checked=${kind === draft.kind}
+        onChange=${() => set(withKind(draft, kind))} />
       <span><strong>${kindLabel(kind)}</strong><small>${kindHint(kind)}</small></span>
     </label>`,
     )}
@@ -138,8 +142,10 @@ function Saving({ draft, name, set }) {
     ? `Adds a version to this model, which predicts ${listed(stored.targets)}.`
     : "Programs call the model by this name.";
   return html`<div class="fields">
-    <${Input} name="name" hint=${hint} ...${NAME_RULE} value=${name} onChange=${(typed) => set({ ...draft, name: typed })} />
-    <${Tick} name="live" label="Make it live when it is fitted" hint=${stored ? "Otherwise you compare it with the live version first." : undefined}
+    <${Input} name="name" hint=${hint} ...${NAME_RULE} value=${name}
+      onChange=${(typed) => set({ ...draft, name: typed })} />
+    <${Tick} name="live" label="Make it live when it is fitted"
+      hint=${stored ? "Otherwise you compare it with the live version first." : undefined}
       value=${draft.live ?? !stored} onChange=${(live) => set({ ...draft, live })} />
   </div>`;
 }
@@ -148,7 +154,8 @@ function Fit({ dataset }) {
   const plan = planOf(dataset);
   const { draft, roles, features, set } = plan;
   const columns = dataset.columns.filter(({ name }) => features.includes(name));
-  const chooseDataset = html`<${Select} name="dataset" options=${asOptions(datasets().data.map(({ name }) => name))} value=${dataset.name} onChange=${(name) => go({ dataset: name })} />`;
+  const chooseDataset = html`<${Select} name="dataset" options=${asOptions(datasets().data.map(({ name }) => name))}
+    value=${dataset.name} onChange=${(name) => go({ dataset: name })} />`;
   return html`
     <${FitForm} ...${plan}>
       ${
@@ -165,7 +172,8 @@ function Fit({ dataset }) {
       <${Card} title="How">
         <${Kinds} ...${plan} />
         <${Fold} title="Settings">
-          <${Settings} draft=${draft} dataset=${dataset} features=${columns} task=${roles?.task} onChange=${(fields) => set({ ...draft, fields })} />
+          <${Settings} draft=${draft} dataset=${dataset} features=${columns} task=${roles?.task}
+            onChange=${(fields) => set({ ...draft, fields })} />
           <${MoreTargets} ...${plan} />
         <//>
       <//>
@@ -181,7 +189,8 @@ function Fit({ dataset }) {
 export function FitStep() {
   const dataset = datasetNamed(state.route.dataset);
   if (dataset) return html`<${Fit} key=${dataset.name} dataset=${dataset} />`;
-  return html`<${Card} title="First, some data" look="empty" lead="A model learns from a table that has the answers in one of its columns.">
+  return html`<${Card} title="First, some data" look="empty"
+    lead="A model learns from a table that has the answers in one of its columns.">
     <a class="button primary" href=${linkTo({ step: "data" })}>Choose data</a>
   <//>`;
 }

@@ -42,7 +42,8 @@ export function RefitButton({ model, look }) {
 
 export function PromoteButton({ model, live, look }) {
   const text = live && model.version < live.version ? `Roll back to ${model.version}` : `Make ${model.version} live`;
-  return html`<${Button} look=${look} isBusy=${state.busy.promote} onClick=${() => promote(model.name, model.version)}>${text}<//>`;
+  return html`<${Button} look=${look} isBusy=${state.busy.promote} onClick=${() => promote(model.name, model.version)}>
+    ${text}<//>`;
 }
 
 function ModelPicker() {
@@ -50,7 +51,8 @@ function ModelPicker() {
     const { dataset } = models().data.find((model) => model.name === name);
     go({ model: name, version: undefined, dataset });
   };
-  return html`<${Select} name="model" options=${asOptions(models().data.map(({ name }) => name))} value=${state.route.model} onChange=${open} />`;
+  return html`<${Select} name="model" options=${asOptions(models().data.map(({ name }) => name))}
+    value=${state.route.model} onChange=${open} />`;
 }
 
 function VersionPicker({ model, versions, live }) {
@@ -79,7 +81,8 @@ function NotLive({ model, live }) {
 export function WithModel({ View, showsEveryVersion }) {
   if (!models().data.some(({ name }) => name === state.route.model)) {
     const hasAny = models().data.length > 0;
-    return html`<${Card} title=${hasAny ? "Which model?" : "No model yet"} look="empty" lead=${hasAny ? "Choose a stored one, or fit a new one." : "Bring a table and fit one. It takes a minute."}>
+    return html`<${Card} title=${hasAny ? "Which model?" : "No model yet"} look="empty"
+      lead=${hasAny ? "Choose a stored one, or fit a new one." : "Bring a table and fit one. It takes a minute."}>
       ${hasAny && html`<${ModelPicker} />`}
       <a class="button primary" href=${linkTo({ step: state.route.dataset ? "fit" : "data" })}>Fit a model</a>
     <//>`;
@@ -93,5 +96,11 @@ export function WithModel({ View, showsEveryVersion }) {
     </div>
     <${ProblemNotice} problem=${state.problems.promote} />
     ${model && model !== live && !showsEveryVersion && html`<${NotLive} ...${chosen.data} />`}
-    ${loaded(chosen, (data) => loaded(signatureOf(model), (signature) => html`<${View} ...${data} signature=${signature} />`))}`;
+    ${loaded(chosen, (data) =>
+      loaded(
+        signatureOf(model),
+        (signature) => html`<${View} ...${data}
+          signature=${signature} />`,
+      ),
+    )}`;
 }

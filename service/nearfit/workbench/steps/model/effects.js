@@ -39,7 +39,8 @@ function Effect({ feature, points, up, write }) {
     ({ value, prediction }) => `${write(prediction)} at ${isDate ? value : figure(value)}`,
   );
   const label = `Effect of ${feature.name}: starts with ${said[0]}, is highest with ${said[1]}, and ends with ${said[2]}`;
-  return html`<${Line} label=${label} points=${line} up=${up} across=${isDate ? dateAxis(places) : axis(places, { isTight: true })} />`;
+  return html`<${Line} label=${label} points=${line} up=${up}
+    across=${isDate ? dateAxis(places) : axis(places, { isTight: true })} />`;
 }
 
 export function Effects({ model, signature }) {
@@ -60,8 +61,11 @@ export function Effects({ model, signature }) {
     : `The average prediction of “${model.targets[0]}”`;
   const picker =
     model.classes &&
-    html`<${Select} name="class" options=${asOptions(model.classes)} value=${chosen} onChange=${(value) => set({ chosen: value })} />`;
-  return html`<${Card} title="Each column's effect" lead="${what}, as one column changes and the others stay as they are. This shows the model's pattern, not a cause." actions=${picker}>
+    html`<${Select} name="class" options=${asOptions(model.classes)} value=${chosen}
+      onChange=${(value) => set({ chosen: value })} />`;
+  return html`<${Card} title="Each column's effect"
+    lead="${what}, as one column changes and the others stay as they are. This shows the model's pattern, not a cause."
+    actions=${picker}>
     <div class="gallery">
       ${features.map(
         (feature, at) => html`<figure key=${feature.name}>
@@ -70,6 +74,9 @@ export function Effects({ model, signature }) {
       </figure>`,
       )}
     </div>
-    ${shown < signature.features.length && html`<div><${Button} onClick=${() => set({ shown: shown + AT_FIRST })}>Show more columns<//></div>`}
+    ${
+      shown < signature.features.length &&
+      html`<div><${Button} onClick=${() => set({ shown: shown + AT_FIRST })}>Show more columns<//></div>`
+    }
   <//>`;
 }

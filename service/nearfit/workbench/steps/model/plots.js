@@ -66,9 +66,23 @@ export function Plots({ model, signature, dataset }) {
     set({ [name]: value, ...(form[other] === value && { [other]: form[name] }) });
   return html`
     <div class="fields">
-      <${Select} name="plot" options=${offered.map((plot) => [plot, titleOf(plot)])} value=${form.plot} onChange=${(plot) => set({ plot })} />
-      ${axes.includes("x") && html`<${Select} name="across" options=${asOptions(names)} value=${form.x} onChange=${choose("x", "y")} />`}
-      ${axes.includes("y") && html`<${Select} name="up" options=${asOptions(names)} value=${form.y} onChange=${choose("y", "x")} />`}
+      <${Select} name="plot" options=${offered.map((plot) => [plot, titleOf(plot)])} value=${form.plot}
+        onChange=${(plot) => set({ plot })} />
+      ${
+        axes.includes("x") &&
+        html`<${Select} name="across" options=${asOptions(names)} value=${form.x}
+          onChange=${choose("x", "y")} />`
+      }
+      ${
+        axes.includes("y") &&
+        html`<${Select} name="up" options=${asOptions(names)} value=${form.y}
+          onChange=${choose("y", "x")} />`
+      }
     </div>
-    ${loaded(query(request), (blob) => html`<${Picture} key=${blob} blob=${blob} label=${label} saveAs=${request.saveAs} />`, "Drawing…")}`;
+    ${loaded(
+      query(request),
+      (blob) => html`<${Picture} key=${blob} blob=${blob} label=${label}
+        saveAs=${request.saveAs} />`,
+      "Drawing…",
+    )}`;
 }

@@ -8,6 +8,9 @@ import { listed, percent } from "../../words/numbers.js";
 
 // Where one class is rare, the commonest class is seldom wrong, and the ranking says more.
 const RARE_SHARE = 0.1;
+// Less than these is reported, but not praised.
+const CLEAR_AUC = 0.7;
+const CLEAR_GAIN = 0.1;
 
 function verdict({ model, metrics, baseline, warnings }) {
   const { metric, guess, write } = leading(model.task);
@@ -23,7 +26,7 @@ function verdict({ model, metrics, baseline, warnings }) {
       plain: `${plain} One class is rare, so the ranking tells more.`,
       title: percent(metrics.auc),
       note: "of the time, it ranks a rare case above a common one",
-      isGood: true,
+      isGood: metrics.auc >= CLEAR_AUC,
     };
   }
   if (isNoise || gain <= 0) return { plain, title: "No better", note: `than ${guess}` };
@@ -32,7 +35,7 @@ function verdict({ model, metrics, baseline, warnings }) {
     plain,
     title: `${share} ${model.classes ? "fewer mistakes" : "less error"}`,
     note: `than ${guess}`,
-    isGood: true,
+    isGood: gain >= CLEAR_GAIN,
   };
 }
 
@@ -52,7 +55,8 @@ export function Quality({ model, metrics, baseline, warnings }) {
       <p><strong class=${isGood ? "good" : ""}>${title}</strong> ${note}</p>
       <div class="stack tight">
         <h3>${label}</h3>
-        <${Bars} label=${label} bars=${[bar("This model", metrics), ...(baseline ? [bar("A plain guess", baseline, "muted")] : [])]} />
+        <${Bars} label=${label}
+          bars=${[bar("This model", metrics), ...(baseline ? [bar("A plain guess", baseline, "muted")] : [])]} />
         <p class="quiet">${plain}</p>
       </div>
     </div>

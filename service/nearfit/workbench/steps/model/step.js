@@ -34,7 +34,8 @@ function Importance({ importance }) {
   const rest = importance.slice(MOST_BARS).reduce((sum, { share }) => sum + share, 0);
   if (importance.length > MOST_BARS)
     bars.push({ label: `${importance.length - MOST_BARS} others`, value: rest, text: percent(rest), look: "muted" });
-  return html`<${Card} title="What matters" lead="Each column's share in the model's predictions."><${Bars} label="Importance" bars=${bars} /><//>`;
+  return html`<${Card} title="What matters" lead="Each column's share in the model's predictions.">
+    <${Bars} label="Importance" bars=${bars} /><//>`;
 }
 
 function Coefficients({ terms }) {
@@ -42,7 +43,8 @@ function Coefficients({ terms }) {
   const rows = terms.map((term) =>
     fields.map((field) => (COEFFICIENT_COLUMNS[field][1] ? figure(term[field], 5) : term[field])),
   );
-  return html`<${Table} label="Coefficients" look="sheet" columns=${fields.map((field) => COEFFICIENT_COLUMNS[field])} rows=${rows} />`;
+  return html`<${Table} label="Coefficients" look="sheet" columns=${fields.map((field) => COEFFICIENT_COLUMNS[field])}
+    rows=${rows} />`;
 }
 
 function Model({ model, signature }) {
@@ -58,16 +60,22 @@ function Model({ model, signature }) {
   return html`
     <${Card} title="How good is it?" lead=${validation ? howTested(validation) : untested}>
       ${validation && html`<${Quality} model=${model} ...${validation} warnings=${warnings} />`}
-      <${Warnings} warnings=${warnings.filter(({ code }) => !["signature_changed", "not_promoted"].includes(code))} fixes=${refitFixes(model)} />
+      <${Warnings} warnings=${warnings.filter(({ code }) => !["signature_changed", "not_promoted"].includes(code))}
+        fixes=${refitFixes(model)} />
     <//>
     ${importance?.length > 0 && html`<${Importance} importance=${importance} />`}
     ${signature.supports.plots.includes("effect") && html`<${Effects} model=${model} signature=${signature} />`}
     <${Card} title="A closer look">
       <${LazyFold} title="Plots" content=${() => html`<${Plots} model=${model} signature=${signature} />`} />
-      ${coefficients && html`<${LazyFold} title="Coefficients" content=${() => html`<${Coefficients} terms=${coefficients} />`} />`}
+      ${
+        coefficients &&
+        html`<${LazyFold} title="Coefficients" content=${() => html`<${Coefficients}
+        terms=${coefficients} />`} />`
+      }
       <${Fold} title="Statistics"><${Facts} pairs=${facts} /><//>
     <//>
-    <div class="actions"><a class="button primary large" href=${linkTo({ step: "predict" })}>Predict with this model</a></div>
+    <div class="actions"><a class="button primary large"
+      href=${linkTo({ step: "predict" })}>Predict with this model</a></div>
     <${Curl} requests=${[{ path: `v1/models/${referenceOf(model)}` }]} />`;
 }
 

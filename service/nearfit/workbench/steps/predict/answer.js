@@ -24,7 +24,11 @@ function Value({ target, prediction, interval }) {
   return html`<div class="answer" ref=${reveal}>
     <h3>${target}</h3>
     <output aria-label=${target}>${typeof prediction === "number" ? write(prediction) : cell(prediction)}</output>
-    ${hasRange && html`<p>Likely <strong>${write(interval.lower)} to ${write(interval.upper)}</strong><small>Such a range holds about 9 rows in 10.</small></p>`}
+    ${
+      hasRange &&
+      html`<p>Likely <strong>${write(interval.lower)} to ${write(interval.upper)}</strong>
+        <small>Such a range holds about 9 rows in 10.</small></p>`
+    }
   </div>`;
 }
 
@@ -34,7 +38,8 @@ function Classes({ shares, areChances }) {
     .slice(0, MOST_REASONS);
   const label = areChances ? "Chance of each class" : "Score of each class";
   return html`<h3>${label}</h3>
-    <${Bars} label=${label} most=${1} bars=${bars.map(([name, value]) => ({ label: name, value, text: areChances ? percent(value) : figure(value) }))} />`;
+    <${Bars} label=${label} most=${1}
+      bars=${bars.map(([name, value]) => ({ label: name, value, text: areChances ? percent(value) : figure(value) }))} />`;
 }
 
 function Reasons({ explanation: { base, contributions }, explained, about, row }) {
@@ -49,7 +54,8 @@ function Reasons({ explanation: { base, contributions }, explained, about, row }
   const what = `${SCALES[explained] ?? "the prediction"}${about == null ? "" : ` of “${about}”`}`;
   return html`<h3>Why</h3>
     <p class="quiet">For an average row, ${what} is ${isChance ? percent(base) : figure(base)}. These values move it:</p>
-    <${Bars} label="Reasons" bars=${parts.map(([label, value]) => ({ label, value, text: write(value), look: value < 0 ? "down" : "" }))} />`;
+    <${Bars} label="Reasons"
+      bars=${parts.map(([label, value]) => ({ label, value, text: write(value), look: value < 0 ? "down" : "" }))} />`;
 }
 
 export function Neighbours({ model, signature, neighbours }) {
@@ -68,7 +74,11 @@ export function Neighbours({ model, signature, neighbours }) {
     ["Distance", true],
   ];
   return html`<${Card} title="The most similar rows" lead="Of those that the model learnt from.">
-    ${hasChanged && html`<p class="quiet">“${model.dataset}” has changed since the fit, so their other values cannot be shown.</p>`}
+    ${
+      hasChanged &&
+      html`<p
+        class="quiet">“${model.dataset}” has changed since the fit, so their other values cannot be shown.</p>`
+    }
     <${Table} label="Similar rows" look="sheet" columns=${columns} rows=${rows} />
   <//>`;
 }
@@ -79,10 +89,18 @@ export function Answer({ model, signature, row, reply }) {
   const explanation = reply.explanations?.[0];
   const about = model.classes && (signature.positive ?? predictions[0]);
   return html`
-    ${model.targets.map((target, at) => html`<${Value} target=${target} prediction=${model.classes ? cell(predictions[at]) : predictions[at]} interval=${intervals[at]} />`)}
-    <p class="quiet">From version ${reply.version} <${Badge} look=${model.live ? "good" : "warning"}>${model.live ? "live" : "not live"}<//></p>
+    ${model.targets.map(
+      (target, at) => html`<${Value} target=${target}
+        prediction=${model.classes ? cell(predictions[at]) : predictions[at]} interval=${intervals[at]} />`,
+    )}
+    <p class="quiet">From version ${reply.version} <${Badge} look=${model.live ? "good" : "warning"}>
+      ${model.live ? "live" : "not live"}<//></p>
     <${Warnings} warnings=${reply.warnings} />
     ${shares && html`<${Classes} shares=${shares} areChances=${Boolean(reply.probabilities)} />`}
-    ${explanation && html`<${Reasons} explanation=${explanation} explained=${reply.explained} about=${about} row=${row} />`}
+    ${
+      explanation &&
+      html`<${Reasons} explanation=${explanation} explained=${reply.explained} about=${about}
+        row=${row} />`
+    }
     `;
 }

@@ -24,6 +24,9 @@ const WARNINGS = {
   unseen_category: "Some rows have a category that the model never saw.",
   missing_value: `Rows with an empty cell ${BLANK}`,
   bad_value: `Rows with a cell that cannot be read ${BLANK}`,
+  empty_row: `Empty rows ${BLANK}`,
+  weight_assumed: "Some rows have no weight, so their ranges are those of a typical row.",
+  tied_vote: "In some rows the classes were tied.",
   blank_rows_skipped: "Blank lines were skipped.",
   matched_by_case: "Some names or categories were matched despite their capitals.",
 };
@@ -107,7 +110,11 @@ function Result({ result, model }) {
       <${Button} look="primary" onClick=${() => download(result)}>Download the scored file<//>
     </div>
     ${warnings.map((warning) => html`<${Warnings} warnings=${[warning]} />`)}
-    ${headings && html`<${Table} label="First scored rows" look="sheet" columns=${headings.map((heading) => [heading])} rows=${rows} />`}`;
+    ${
+      headings &&
+      html`<${Table} label="First scored rows" look="sheet" columns=${headings.map((heading) => [heading])}
+        rows=${rows} />`
+    }`;
 }
 
 function Choices({ held: { header, choices }, signature }) {
@@ -118,13 +125,18 @@ function Choices({ held: { header, choices }, signature }) {
   });
   const can = (option) => signature.supports.options.includes(option);
   return html`<${Form} class="stack" onSubmit=${score}>
-    <${Ticks} ...${bind("keep")} label="Columns to keep beside the predictions" choices=${header.columns} value=${choices.keep ?? header.columns} />
+    <${Ticks} ...${bind("keep")} label="Columns to keep beside the predictions" choices=${header.columns}
+      value=${choices.keep ?? header.columns} />
     <div class="stack tight">
       ${can("interval") && html`<${Tick} ...${bind("interval")} label="Add a range that holds 9 rows in 10" />`}
       ${can("explain") && html`<${Tick} ...${bind("explain")} label="Add each column's contribution" />`}
       <${Tick} ...${bind("on_bad_row")} />
       ${can("on_unseen") && html`<${Tick} ...${bind("on_unseen")} />`}
-      ${can("threshold") && html`<div class="inline"><${Threshold} ...${bind("threshold")} signature=${signature} /></div>`}
+      ${
+        can("threshold") &&
+        html`<div class="inline">
+          <${Threshold} ...${bind("threshold")} signature=${signature} /></div>`
+      }
     </div>
     <div class="actions">
       <${Button} type="submit" look="primary" isBusy=${state.busy.score}>Score the file<//>
@@ -142,13 +154,16 @@ export function ScoreFile({ model, signature }) {
     await readHeader({ options: { ...held.options, ...options } });
     if (state.files.score.header) await score();
   };
-  const actions = html`<${FileButton} onFile=${takeFileToScore}>Another file<//><${Button} onClick=${() => updateIn("files", "score", undefined)}>Close<//>`;
-  return html`<${Card} title="Score ${held.file.name}" lead=${held.header && count(held.header.n_rows, "row")} actions=${actions}>
+  const actions = html`<${FileButton} onFile=${takeFileToScore}>Another file<//>
+    <${Button} onClick=${() => updateIn("files", "score", undefined)}>Close<//>`;
+  return html`<${Card} title="Score ${held.file.name}" lead=${held.header && count(held.header.n_rows, "row")}
+    actions=${actions}>
     ${held.header && html`<${Choices} held=${held} signature=${signature} />`}
     ${state.busy.score && html`<${Waiting}>Working on the file…<//>`}
     <${ProblemNotice} problem=${state.problems.score} fixes=${(problem) => readingFixes(problem, reread)} />
     ${isCurrent && html`<${Result} result=${held.result} model=${model} />`}
-    <${ReadingOptions} options=${held.options} found=${held.header?.read_as} isBusy=${state.busy.score} onEdit=${edit} onRead=${() => readHeader()} />
+    <${ReadingOptions} options=${held.options} found=${held.header?.read_as} isBusy=${state.busy.score} onEdit=${edit}
+      onRead=${() => readHeader()} />
     <${Curl} requests=${[request]} />
   <//>`;
 }

@@ -28,16 +28,21 @@ function FeatureInput({ feature, column, value, onChange }) {
   const field = { name: `value of ${feature.name}`, label: feature.name, value, onChange };
   const choices = choicesOf(feature);
   if (choices)
-    return html`<${Select} ...${field} options=${[...asOptions(choices), ...(feature.nullable ? [["", "(not known)"]] : [])]} />`;
+    return html`<${Select} ...${field}
+      options=${[...asOptions(choices), ...(feature.nullable ? [["", "(not known)"]] : [])]} />`;
   const hint = column?.minimum == null ? undefined : `${cell(column.minimum)} to ${cell(column.maximum)}`;
   const isDay = feature.type === "date" && column?.latest?.length === 10;
-  return html`<${Input} ...${field} hint=${hint} type=${isNumeric(feature) ? "number" : isDay ? "date" : "text"} step="any" required=${!feature.nullable} />`;
+  return html`<${Input} ...${field} hint=${hint} type=${isNumeric(feature) ? "number" : isDay ? "date" : "text"}
+    step="any" required=${!feature.nullable} />`;
 }
 
 const sent = (feature, value) => (value === "" ? null : isNumeric(feature) && !feature.levels ? Number(value) : value);
 
 export function OneRow({ model, signature }) {
-  const { features, supports } = signature;
+  const { supports, weights } = signature;
+  // A weighted model's range depends on the row's own weight.
+  const needsWeight = weights && !signature.features.some(({ name }) => name === weights);
+  const features = [...signature.features, ...(needsWeight ? [{ name: weights, type: "number", nullable: true }] : [])];
   const columns = new Map(datasetNamed(model.dataset)?.columns.map((column) => [column.name, column]));
   const [{ typed, threshold, isAsked }, set] = formFor("row", model.name, { typed: new Map() });
   const entered = (feature) => {
@@ -60,14 +65,19 @@ export function OneRow({ model, signature }) {
   const input = (feature) => {
     const { name } = feature;
     const type = (value) => set({ typed: new Map(typed).set(name, value), isAsked: false });
-    return html`<${FeatureInput} key=${name} feature=${feature} column=${columns.get(name)} value=${entered(feature)} onChange=${type} />`;
+    return html`<${FeatureInput} key=${name} feature=${feature} column=${columns.get(name)} value=${entered(feature)}
+      onChange=${type} />`;
   };
   return html`
     <div class="pair">
       <${Card} title="Try one row" lead="It starts with typical values.">
         <${Form} class="stack" onSubmit=${predict}>
           <div class="fields narrow">${features.map(input)}</div>
-          ${supports.options.includes("threshold") && html`<${Threshold} signature=${signature} value=${threshold} onChange=${(value) => set({ threshold: value, isAsked: false })} />`}
+          ${
+            supports.options.includes("threshold") &&
+            html`<${Threshold} signature=${signature} value=${threshold}
+              onChange=${(value) => set({ threshold: value, isAsked: false })} />`
+          }
           <div><${Button} type="submit" look="primary large" isBusy=${state.busy.predict}>Predict<//></div>
         <//>
       <//>

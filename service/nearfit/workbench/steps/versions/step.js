@@ -62,7 +62,11 @@ function Score({ model, live, error, note, verdict, warnings = [] }) {
     <output aria-label=${label}>${write(error)}</output>
     <small>${note}</small>
     ${text && html`<p><${Badge} look=${look}>${text}<//></p>`}
-    ${live && !isComparable(model, live) && html`<p><${Badge} look="warning">Predicts something else than the live one<//></p>`}
+    ${
+      live &&
+      !isComparable(model, live) &&
+      html`<p><${Badge} look="warning">Predicts something else than the live one<//></p>`
+    }
     <${Warnings} warnings=${warnings.filter(({ code }) => code === "training_data")} />
   </div>`;
 }
@@ -82,14 +86,20 @@ function Version({ model, live, judged }) {
       `Delete version ${model.version}?`,
       "It cannot be brought back, and programs that ask for it by number will fail.",
     );
-  return html`<${Card} title="Version ${model.version}" lead=${fitted} look="version ${model.live ? "accent" : ""}" actions=${model.live ? html`<${Badge} look="good">live<//>` : html`<${Button} look="link" onClick=${removeVersion}>Delete<//>`}>
+  return html`<${Card} title="Version ${model.version}" lead=${fitted} look="version ${model.live ? "accent" : ""}"
+    actions=${
+      model.live
+        ? html`<${Badge} look="good">live<//>`
+        : html`<${Button} look="link"
+          onClick=${removeVersion}>Delete<//>`
+    }>
     ${loaded(judged, (score) => html`<${Score} model=${model} live=${live} ...${score} />`, "Testing…")}
     <${Facts} pairs=${facts} />
     <div class="actions">
       ${!model.live && html`<${PromoteButton} model=${model} live=${live} look="small primary" />`}
-      <a class="button small" href=${linkTo({ step: "model", version: model.live ? undefined : model.version })}>Open</a>
+      <a class="button small"
+        href=${linkTo({ step: "model", version: model.live ? undefined : model.version })}>Open</a>
       <${RefitButton} model=${model} look="small" />
-      
     </div>
   <//>`;
 }
@@ -106,14 +116,27 @@ function Versions({ model, versions, live }) {
       `Its ${count(versions.length, "version")} cannot be brought back, and programs that call it will fail.`,
     );
   return html`
-    <${Card} title="Is another version better than the live one?" lead="Programs that call the model by name get the live version. For a verdict, test all versions on the same rows.">
+    <${Card} title="Is another version better than the live one?"
+      lead="Programs that call the model by name get the live version. For a verdict, test all versions on the same rows.">
       <${DatasetPicker} model=${versions.at(-1)} label="Compare on" none="Each version's own test" />
-      ${own && versions.length > 1 && !checkDataset() && html`<div><${Button} look="primary" onClick=${() => chooseDataset(own.name)}>Compare them fairly on “${own.name}”<//></div>`}
+      ${
+        own &&
+        versions.length > 1 &&
+        !checkDataset() &&
+        html`<div><${Button} look="primary"
+          onClick=${() => chooseDataset(own.name)}>Compare them fairly on “${own.name}”<//></div>`
+      }
     <//>
     <${ProblemNotice} problem=${state.problems.delete} />
-    <div class="gallery">${shown.map((each, at) => html`<${Version} key=${each.version} model=${each} live=${live} judged=${judged[at]} />`)}</div>
+    <div class="gallery">${shown.map(
+      (each, at) => html`<${Version} key=${each.version} model=${each} live=${live}
+        judged=${judged[at]} />`,
+    )}</div>
     <div class="actions">
-      ${shown.length < versions.length && html`<${Button} onClick=${() => set({ most: most + AT_FIRST })}>Show older versions<//>`}
+      ${
+        shown.length < versions.length &&
+        html`<${Button} onClick=${() => set({ most: most + AT_FIRST })}>Show older versions<//>`
+      }
       <${Button} onClick=${removeModel}>Delete this model<//>
     </div>
     <${Curl} requests=${[judged[0].request, promotion(model.name, shown[0].version)]} />`;
