@@ -17,10 +17,11 @@ def launched():
         yield cache(lambda name: launch(playwright, name))
 
 
-@pytest.fixture(params=["chromium", "firefox"])
+@pytest.fixture
 def browser(request, launched):
-    if not (browser := launched(request.param)):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{request.param} is not on PATH")
+    name = getattr(request, "param", os.environ.get("WORKBENCH_BROWSER", "chromium"))
+    if not (browser := launched(name)):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on PATH")
     return browser
 
 

@@ -3,7 +3,10 @@
 import re
 
 import polars as pl
+import pytest
 from playwright.sync_api import expect
+
+also_in_firefox = pytest.mark.parametrize("browser", ["chromium", "firefox"], indirect=True)
 
 
 def numbers(text):
@@ -26,7 +29,7 @@ class User:
 
     def wait(self):
         """Until the page waits for nothing but the user, or a job."""
-        self.page.locator("body[aria-busy=false], dialog[open]").first.wait_for()
+        self.page.locator("body[data-busy=false], dialog[open]").first.wait_for()
         return self
 
     def button(self, name, within=None):
@@ -41,7 +44,7 @@ class User:
         return self.wait()
 
     def step(self, name):
-        link = self.page.get_by_role("navigation").get_by_role("link", name=name, exact=True)
+        link = self.page.get_by_role("navigation").get_by_role("link", name=re.compile(f"^{name}"))
         link.click()
         expect(link).to_have_attribute("aria-current", "step")
         return self.wait()
