@@ -5,8 +5,9 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
+from http.client import HTTPConnection
 
 import numpy as np
 import psutil
@@ -15,7 +16,6 @@ from benchmarks.harness import Row, benchmark, peak_megabytes, reset_peak
 from benchmarks.serving import large_csv
 from benchmarks.wire import KEY, Peer, arrow_of, nearfit_server, table_of
 from nearfit.registry.memory_budget import SHARE_OF_LIMIT
-from tests.api import Api
 
 CSV = {"content-type": "text/csv"}
 LOAD_SECONDS = 15
@@ -32,10 +32,12 @@ def durable_server(**settings: int) -> Iterator[Peer]:
 
 def is_served(ours: Peer, method: str, path: str, body: bytes, headers: dict[str, str]) -> bool:
     """The only other answer allowed is to come back later."""
-    with Api(f"http://127.0.0.1:{ours.port}", KEY) as api:
-        reply = api.request(method, path, content=body, headers=headers)
-    assert reply.is_success or reply.json()["code"] == "memory_busy", reply.text
-    return reply.is_success
+    with closing(HTTPConnection("127.0.0.1", ours.port, timeout=600)) as connection:
+        connection.request(method, path, body, {"authorization": f"Bearer {KEY}", **headers})
+        reply = connection.getresponse()
+        content = reply.read()
+    assert reply.status < 300 or json.loads(content)["code"] == "memory_busy", content
+    return reply.status < 300
 
 
 def growth_row(work: str, megabytes: float, budget: int) -> Row:

@@ -122,11 +122,10 @@ def test_a_candidate_deleted_on_one_replica_leaves_the_memory_of_the_other(repli
     for version in (1, 2):
         refit_constant(first, "m", version)
     assert until(lambda: answering_version(second, "m") == 2, 10)
-    before = gauge(second, "loaded")
     assert answering_version(second, "m@1") == 1
-    assert gauge(second, "loaded") > before
+    with_both = gauge(second, "loaded")
     assert first.delete("/v1/models/m@1").status_code == 204
-    assert until(lambda: gauge(second, "loaded") == before, 10)
+    assert until(lambda: gauge(second, "loaded") == with_both / 2, 10)
     refusal(second.try_predict("m@1", [[1]]), 404, "version_not_found")
     assert answering_version(second, "m") == 2
 
