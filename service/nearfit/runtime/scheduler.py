@@ -52,10 +52,10 @@ class Scheduler:
     def _client(self) -> Any:
         """Dask's handshake has no timeout, so a thread of its own waits for it."""
         with self._lock:
-            if (last := self._connection) is None or _is_lost(last):
-                self._connection = new = futures.Future()
-                threading.Thread(target=self._connect, args=(new, last), daemon=True).start()
-            connection = self._connection
+            connection = last = self._connection
+            if connection is None or _is_lost(connection):
+                connection = self._connection = futures.Future()
+                threading.Thread(target=self._connect, args=(connection, last), daemon=True).start()
         deadline = time.monotonic() + SILENCE_SECONDS
         while not futures.wait([connection], POLL_SECONDS).done:
             progress.report(0.0)
