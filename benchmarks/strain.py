@@ -1,6 +1,7 @@
 """A durable server under strain: latency beside heavy work, and memory over time."""
 
 import http.client
+import json
 import multiprocessing
 import tempfile
 import time
@@ -18,6 +19,7 @@ from benchmarks.wire import JSON, KEY, arrow_of, nearfit_server
 from nearfit.settings import Settings
 
 WINDOW_SECONDS, PAUSE_SECONDS, WINDOWS = 2, 0.002, 3
+INFER = "/v2/models/served/infer"
 
 
 def _latencies(port: int) -> list[float]:
@@ -38,7 +40,10 @@ def _latencies(port: int) -> list[float]:
 def latency() -> Iterator[Row]:
     wide, csv = problems.gaussian(10**6, 100), large_csv()
     n_rows = int(Settings().max_json_bytes / len(json_rows(SERVED.queries)) * 9990)
-    batch = json_rows(np.resize(SERVED.queries, (n_rows, 20)))
+    rows = np.resize(SERVED.queries, (n_rows, 20))
+    tensor = {"name": "input", "datatype": "FP64", "shape": rows.shape}
+    tensors = json.dumps({"inputs": [tensor | {"data": rows.ravel().tolist()}]}).encode()
+    batch = json_rows(rows)
     with (
         tempfile.TemporaryDirectory() as folder,
         nearfit_server("--data-dir", folder) as ours,
@@ -62,6 +67,7 @@ def latency() -> Iterator[Row]:
                 5,
             ),
             ("JSON batches of 16 MiB", partial(ours.send, "POST", PREDICT, batch), 5),
+            ("JSON tensors of 16 MiB", partial(ours.send, "POST", INFER, tensors), 5),
         ]:
             idle, busy = [], []
             for _ in range(WINDOWS):
