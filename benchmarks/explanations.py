@@ -1,8 +1,10 @@
 """Explanations: against the predictions that they explain, and against shap."""
 
 import json
+import logging
 from collections.abc import Callable, Iterator
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -19,10 +21,9 @@ from nearfit_core.models.auto import AUTO, Auto
 from tests.data import DATA
 from tests.frames import frame_of
 
-TARGET, N_TRAINING, N_EXPLAINED = "median_house_value", 14_447, 6
-# shap's background rows and coalitions, in order of cost. Of the numbers of coalitions tried, from
-# 18 to all 510, the 90 that hold one, two, all but one or all but two features did most for it.
-SHAP_SETTINGS = [(rows, 90) for rows in (50, 100, 150, 200, 300, 400, 600, 800)]
+TARGET, N_TRAINING, N_EXPLAINED = "median_house_value", 14_447, 4
+# For shap, 90 coalitions give less error in a given time than 18, 40 or all 510 do.
+COALITIONS, BACKGROUNDS = 90, (100, 150, 200, 300, 400, 600, 800)
 
 
 @benchmark("Explanations")
@@ -84,21 +85,32 @@ def _with_nearfit(model: Model, rows: np.ndarray) -> np.ndarray:
     return model.predict_coded(rows, PredictOptions(explain=True)).explanations.contributions
 
 
-def _with_shap(model: Model, training: np.ndarray, rows: np.ndarray, setting: tuple) -> Callable:
-    @cache
-    def explainer():
+@dataclass
+class WithShap:
+    model: Model
+    training: np.ndarray
+    rows: np.ndarray
+    n_background: int
+
+    @cached_property
+    def _explainer(self):
         import shap
 
-        return shap.KernelExplainer(_predictor(model), shap.sample(training, setting[0]))
+        logging.getLogger("shap").setLevel(logging.ERROR)  # It warns that a large sample is slow.
+        background = shap.sample(self.training, self.n_background)
+        return shap.KernelExplainer(_predictor(self.model), background)
 
-    return lambda: explainer().shap_values(rows, nsamples=setting[1], l1_reg=False, silent=True)
+    def __call__(self) -> np.ndarray:
+        return self._explainer.shap_values(
+            self.rows, nsamples=COALITIONS, l1_reg=False, silent=True
+        )
 
 
 @benchmark("Explanations")
 def automatic() -> Iterator[Row]:
     """Both call the same model, and neither's first call is timed.
 
-    shap gets the cheapest setting at which its error is no greater than ours.
+    shap gets the smallest background at which its error is no greater than ours.
     """
     model, training, rows = alone(as_served(_fit_california))
     reference, sd = alone(as_served(partial(_reference, model, training, rows)))
@@ -109,23 +121,23 @@ def automatic() -> Iterator[Row]:
     ours = as_served(partial(_with_nearfit, model, rows))
     our_error = error(alone(ours))
 
-    def matching() -> tuple[tuple, float]:
-        for setting in SHAP_SETTINGS:
-            if (found := error(_with_shap(model, training, rows, setting)())) <= our_error:
+    def matching() -> tuple[int, float]:
+        for setting in BACKGROUNDS:
+            if (found := error(WithShap(model, training, rows, setting)())) <= our_error:
                 break
         return setting, found
 
-    setting, their_error = alone(as_served(matching))
+    n_background, their_error = alone(as_served(matching))
 
     def check(answers: dict[str, np.ndarray]) -> None:
         assert max(map(error, answers.values())) < 0.05
 
-    theirs = as_served(_with_shap(model, training, rows, setting))
+    theirs = as_served(WithShap(model, training, rows, n_background))
     times = race({"nearfit": ours, "shap": theirs}, check)
     yield Row(
         f"a row of california, automatic model, to an error of {our_error:.2g} SD",
         times["nearfit"].per(N_EXPLAINED),
-        f"shap.KernelExplainer, {setting[0]} rows ({their_error:.2g} SD)",
+        f"shap.KernelExplainer, {n_background} rows ({their_error:.2g} SD)",
         times["shap"].per(N_EXPLAINED),
         at_least=10,
     )

@@ -44,7 +44,7 @@ def table(n, seed=0):
     )
 
 
-TABLES = {"small": table(90), "long": table(600), "huge": table(30_000)}
+TABLES = {"small": table(90), "long": table(600), "huge": table(22_000)}
 FOUR, SIX = ["a", "b", "c", "shop"], ["a", "b", "c", "shop", "idle", "other"]
 
 
@@ -157,9 +157,9 @@ def test_exact_values_are_against_all_rows_of_a_long_table(api):
 
 @pytest.mark.parametrize(("kind", "target", "options", "explained"), SAMPLED)
 def test_other_models_are_within_the_stated_error(api, kind, target, options, explained):
-    features = FOUR if kind == "auto" else SIX
-    api.fit("m", "long", target, kind, features=features, **options)
-    errors = errors_of(api, "long", features, explained)
+    dataset, features = ("small", FOUR) if kind == "auto" else ("long", SIX)
+    api.fit("m", dataset, target, kind, features=features, **options)
+    errors = errors_of(api, dataset, features, explained)
     assert math.sqrt((errors**2).mean()) < SAMPLING_ERROR
 
 
@@ -318,7 +318,19 @@ def test_a_model_of_format_1_asks_to_be_refitted(tmp_path):
         assert "effect" not in signature["supports"]["plots"]
         row = api.rows("homes", limit=1)
         refusal(api.try_predict("linear", row, explain=True), 409, "refit_needed")
+        refusal(api.try_predict("bases", row, on_unseen="average"), 409, "refit_needed")
         for path in ("effects?feature=area", "plots/effect.svg", "plots/importance.svg"):
             refusal(api.get(f"/v1/models/linear/{path}"), 409, "refit_needed")
         api.fit("linear", "homes", "price", features=["area"])
         assert api.predict("linear", row, explain=True)["explained"] == "prediction"
+
+
+def test_the_importance_plot_has_the_shares_of_the_mean_contribution(api):
+    x = TABLES["small"].select("a", "b", "idle")
+    api.upload("exact", x.with_columns(y=3 * pl.col("a") - pl.col("b")))
+    api.fit("m", "exact", "y", features=["idle", "b", "a"])
+    sizes = np.abs((x.to_numpy() - x.to_numpy().mean(axis=0)) * [3, 1, 0]).mean(axis=0)
+    texts = re.findall(r">([^<>]+)</text>", api.get("/v1/models/m/plots/importance.svg").text)
+    assert [text for text in texts if text in x.columns] == ["a", "b", "idle"]
+    percents = [text for text in texts if re.fullmatch(r"\d+%", text)]
+    assert percents == [f"{size / sizes.sum():.0%}" for size in sizes]

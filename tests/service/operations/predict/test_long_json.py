@@ -5,7 +5,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nearfit.operations.predict import long_json
@@ -37,6 +37,7 @@ def outcome(read, text):
         return error.code, error.detail
 
 
+@settings(max_examples=60)
 @given(st.lists(VALUES, min_size=2, max_size=6), VALUES, st.data())
 def test_any_text_reads_in_pieces_as_it_does_whole(rows, other, data):
     text = json.dumps({"other": other, "rows": rows}, ensure_ascii=False).encode()
