@@ -15,8 +15,10 @@ from nearfit_core.models.network.objective import Objective
 # A fit has converged when its latest steps together gained less than √(2/n) of the objective, the
 # relative standard error of a mean of n squared errors. That share is kept within TOLERANCES.
 TOLERANCES = (0.005, 0.03)
-# The latest steps are a seventh of all, and at least LEAST_WINDOW plus PATIENCE times the share of
-# the objective that is left. A plateau looks like noise for a while, and can only be where much is.
+# At the first lull, the latest steps are a seventh of all, within these counts.
+LULL_WINDOWS = (10, 30)
+# Past it they are a seventh of all, and at least LEAST_WINDOW plus PATIENCE times the share of the
+# objective that is left. A plateau looks like noise for a while, and can only be where much is.
 LEAST_WINDOW, PATIENCE = 20, 100
 # The objective starts near 1. Below this, gains are measured against this instead.
 NEGLIGIBLE = 1e-4
@@ -70,6 +72,7 @@ class Descent(NamedTuple):
     weights: FloatArray
     iterations: int
     converged: bool
+    lull: int  # The iteration at which the gains first became slight.
 
 
 def descend(
@@ -78,23 +81,35 @@ def descend(
     most_iterations: int,
     observer: Observer | None = None,
     is_resumed: bool = False,
+    is_patient: Callable[[], bool] = lambda: True,
 ) -> Descent:
-    """A descent that `is_resumed` has already waited out its plateaus."""
+    """It goes on past the first lull while it `is_patient`.
+
+    One that `is_resumed` has already waited out its plateaus.
+    """
     coordinates = Coordinates.around(objective, start)
     history: list[float] = []
+    lull = 0
     tolerance = float(np.clip(math.sqrt(2 / objective.n_rows), *TOLERANCES))
 
+    def gained_little(window: int) -> bool:
+        gain = history[-window - 1] - history[-1] if len(history) > window else math.inf
+        return gain <= tolerance * max(history[-1], NEGLIGIBLE)
+
     def has_settled() -> bool:
-        latest = max(history[-1], NEGLIGIBLE)
-        left = 0 if is_resumed else latest / max(history[0], NEGLIGIBLE)
-        window = max(len(history) // 7, LEAST_WINDOW + int(PATIENCE * left))
-        return len(history) > window and history[-window - 1] - history[-1] <= tolerance * latest
+        if lull and not is_patient():
+            return True
+        left = 0 if is_resumed else max(history[-1], NEGLIGIBLE) / max(history[0], NEGLIGIBLE)
+        return gained_little(max(len(history) // 7, LEAST_WINDOW + int(PATIENCE * left)))
 
     def watch(intermediate_result: Any) -> None:
+        nonlocal lull
         if observer and len(history) % observer[0] == 0:
             observer[1](coordinates.weights(intermediate_result.x))
         history.append(intermediate_result.fun)
         progress.report(len(history) / most_iterations)
+        if not lull and gained_little(int(np.clip(len(history) // 7, *LULL_WINDOWS))):
+            lull = len(history)
         if has_settled():
             raise StopIteration
 
@@ -108,4 +123,5 @@ def descend(
     result = scipy("optimize").minimize(
         quietly, first, jac=True, method="L-BFGS-B", callback=watch, options=options
     )
-    return Descent(coordinates.weights(result.x), len(history), result.status != 1 or has_settled())
+    converged = result.status != 1 or has_settled()
+    return Descent(coordinates.weights(result.x), len(history), converged, lull or len(history))

@@ -22,6 +22,7 @@ ENOUGH_SCORED = 1_000  # A ridge is tried on as many folds as hold this many row
 LEAST_RIDGE = 0.001
 # The search ends once the held-out error is this many times its least: the fit only overfits.
 HOPELESS = 1.1
+RUNAWAY = 2  # Likewise for one descent past its first lull, which may rise more on a plateau.
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,27 @@ class Rehearsal:
     objective: float  # Where it ended.
     n_held: int
     baseline: float
-    least: float
-    last: float
+    errors: list[float]  # Every SCORED_EVERY iterations, and then that of the descent's weights.
+
+    @property
+    def least(self) -> float:
+        return min(self.errors)
+
+    @property
+    def last(self) -> float:
+        return self.errors[-1]
+
+    @property
+    def gained_past_lull(self) -> bool:
+        at_lull = self.up_to(self.descent.lull).last
+        return self.last < (1 - _by_chance(self.n_held)) * min(at_lull, self.baseline)
+
+    @property
+    def learnt_nothing(self) -> bool:
+        return self.least > (1 - NOTABLE - _by_chance(self.n_held)) * self.baseline
+
+    def up_to(self, iteration: int) -> "Rehearsal":
+        return replace(self, errors=self.errors[: 1 + math.ceil(iteration / SCORED_EVERY)])
 
     def notices(self, remedy: str) -> list[Notice]:
         held, margin = count_of(self.n_held, "held-out row"), NOTABLE * self.baseline
@@ -59,17 +79,19 @@ class Rehearsal:
 def rehearse(rows: Rows, ridge: float, starts: Starts, most_iterations: int) -> Rehearsal:
     fitted, held = _split(rows.order, 0)
     scorer = rows.objective(held, 0)
-    errors: list[float] = []
+    baseline, errors = scorer.mean_misfit(starts.constant), list[float]()
 
     def score(weights: FloatArray) -> None:
         errors.append(scorer.mean_misfit(weights))
 
+    def has_hope() -> bool:
+        return not errors or errors[-1] < RUNAWAY * min(errors) + NOTABLE * baseline
+
     objective = rows.objective(fitted, ridge)
-    descent = starts.settle(objective, most_iterations, (SCORED_EVERY, score))
+    descent = starts.settle(objective, most_iterations, (SCORED_EVERY, score), has_hope)
     score(descent.weights)
-    baseline = scorer.mean_misfit(starts.constant)
     reached = objective(descent.weights)[0]
-    return Rehearsal(descent, reached, len(held), baseline, min(errors), errors[-1])
+    return Rehearsal(descent, reached, len(held), baseline, errors)
 
 
 def choose_ridge(rows: Rows, starts: Starts) -> float:
@@ -93,12 +115,17 @@ def choose_ridge(rows: Rows, starts: Starts) -> float:
         errors[index] = error
         if error > HOPELESS * errors.min() and ridge < 1:
             break
-    by_chance = 0.5 / math.sqrt(sum(scorer.n_rows for _, scorer in folds))
+    by_chance = _by_chance(sum(scorer.n_rows for _, scorer in folds))
     return ridges[np.argmax(errors <= (1 + by_chance) * errors.min())]
 
 
 def most_trial_iterations(n_rows: int) -> int:
     return len(_ridges(n_rows)) * _count_folds(n_rows) * TRIAL_ITERATIONS
+
+
+def _by_chance(n_scored: int) -> float:
+    """The share by which two fits' errors on the same rows may differ for no reason."""
+    return 0.5 / math.sqrt(n_scored)
 
 
 def _ridges(n_rows: int) -> list[float]:

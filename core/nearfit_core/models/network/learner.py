@@ -19,6 +19,8 @@ from nearfit_core.models.network.starts import Starts
 
 MAX_ITERATIONS = 2_000
 ROWS_PER_WEIGHT = 2  # With fewer, a fit that cannot be checked is suspect.
+# A fall of the objective to this share is the end of a plateau: fitting noise gains less.
+BREAKTHROUGH = 0.25
 LARGEST_RIDGE = 1e12
 WAY_OUT = "Lower units, use fewer rows or features"
 USE_RIDGE = "Set ridge to 'auto', or lower units."
@@ -104,19 +106,25 @@ class Network:
     def _train(
         self, rows: Rows, objective: Objective, starts: Starts
     ) -> tuple[Descent, list[Notice]]:
-        """Most steps are taken without some rows, which then judge the fit at little cost."""
+        """Past the first lull lies the end of a plateau, or only noise. Held-out rows say which."""
         can_learn = objective.n_terms and not all(t.is_constant for t in rows.signature.targets)
         if objective.n_rows < held_out.FEWEST_ROWS or not can_learn:
             notices = self._unchecked(objective) if can_learn else []
-            return starts.settle(objective, MAX_ITERATIONS), notices
-        with progress.stage(0, 0.8):
-            rehearsal = held_out.rehearse(rows, objective.ridge, starts, MAX_ITERATIONS * 4 // 5)
-        with progress.stage(0.8, 1):
-            descent = starts.resume(objective, rehearsal.descent, MAX_ITERATIONS)
-        if objective(descent.weights)[0] < rehearsal.objective / 4:
-            return descent, []  # It has left the plateau on which it was judged.
+            return _train_unchecked(objective, starts), notices
         remedy = "Lower units, or add rows." if self.ridge == "auto" else USE_RIDGE
-        return descent, rehearsal.notices(remedy)
+        with progress.stage(0, 0.7):
+            rehearsal = held_out.rehearse(rows, objective.ridge, starts, MAX_ITERATIONS * 4 // 5)
+        if rehearsal.gained_past_lull or rehearsal.learnt_nothing:
+            with progress.stage(0.7, 0.85):
+                descent = starts.resume(objective, rehearsal.descent, MAX_ITERATIONS)
+            if objective(descent.weights)[0] < BREAKTHROUGH * rehearsal.objective:
+                return descent, []  # It has left the plateau on which it was judged.
+            if rehearsal.gained_past_lull:
+                return descent, rehearsal.notices(remedy)
+        with progress.stage(0.85, 1):
+            descent = starts.until_lull(objective, MAX_ITERATIONS)
+        judged = rehearsal.up_to(max(descent.iterations, rehearsal.descent.lull))
+        return descent, judged.notices(remedy)
 
     def _unchecked(self, objective: Objective) -> list[Notice]:
         if self.ridge == "auto" or objective.n_rows >= ROWS_PER_WEIGHT * objective.n_weights:
@@ -126,3 +134,12 @@ class Network:
             f"{count_of(objective.n_rows, 'row')}, too few to hold some out and check. {USE_RIDGE}"
         )
         return [Notice("overfitting", detail)]
+
+
+def _train_unchecked(objective: Objective, starts: Starts) -> Descent:
+    with progress.stage(0, 0.2):
+        brief = starts.until_lull(objective, MAX_ITERATIONS)
+    with progress.stage(0.2, 1):
+        patient = starts.settle(objective, MAX_ITERATIONS)
+    has_broken_through = objective(patient.weights)[0] < BREAKTHROUGH * objective(brief.weights)[0]
+    return patient if has_broken_through else brief

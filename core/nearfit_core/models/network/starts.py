@@ -1,6 +1,7 @@
 """Where descent starts, and how it starts again from a plateau."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,10 +43,20 @@ class Starts:
         output *= 0.5 / math.sqrt(units)
         return vector
 
-    def settle(self, objective: Objective, most: int, observer: Observer | None = None) -> Descent:
+    def until_lull(self, objective: Objective, most: int) -> Descent:
+        return descend(objective, self.draw(objective), most, is_patient=lambda: False)
+
+    def settle(
+        self,
+        objective: Objective,
+        most: int,
+        observer: Observer | None = None,
+        is_patient: Callable[[], bool] = lambda: True,
+    ) -> Descent:
         with progress.stage(0, 0.5):
-            first = descend(objective, self.draw(objective), most, observer)
-        return self._escape(objective, first, most, observer)
+            first = descend(objective, self.draw(objective), most, observer, is_patient=is_patient)
+        best = self._escape(objective, first, most, observer) if is_patient() else first
+        return best._replace(lull=first.lull)
 
     def resume(self, objective: Objective, earlier: Descent, most: int) -> Descent:
         """Go on from a fit to nearly the same rows. `most` counts its iterations too."""

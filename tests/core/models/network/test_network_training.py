@@ -37,6 +37,14 @@ def test_overfitting_is_warned_of_and_the_automatic_ridge_mends_it(n):
     assert errors[1] < 1.5
 
 
+@pytest.mark.parametrize(("seed", "released"), [(0, 1.262), (2, 1.367)])
+def test_on_noisy_rows_the_default_fit_is_as_good_as_the_first_releases(seed, released):
+    frame, x, y = noisy_plane(700)
+    fit = fit_on(frame, Network(seed=seed))
+    assert np.mean((values(fit, x)[:, 0] - y) ** 2) < 1.1 * released
+    assert "overfitting" in codes(fit)
+
+
 def test_many_rows_do_not_overfit():
     assert not fit_on(noisy_plane(5000)[0], Network()).notices
 
