@@ -24,6 +24,7 @@ truly. Any other query, and one that too many points pass, is measured against e
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -121,7 +122,8 @@ class Screen:
         runs, all_sizes = [], []
         for first in range(0, len(norms), SIFTED_TOGETHER):
             some = [array[first : first + SIFTED_TOGETHER] for array in each]
-            sift_tiles(*some, *points, self._counts, k, self._widening, *room)
+            arguments: tuple[Any, ...] = (*some, *points, self._counts, k, self._widening, *room)
+            sift_tiles(*arguments)
             m = len(own_norms := some[3])
             sizes = np.where(np.maximum(bounds[:m], own_norms) < TRUSTED, tallies[0, :m], -1)
             places = np.arange(sizes.max())
