@@ -19,6 +19,7 @@ from nearfit_core.models.auto.losses import LossSlopes
 LARGEST_POOL = 1 << 15
 STEPS_A_PLACING = 20
 FIRST_RIDGE, LEAST_RIDGE = 0.2, 1e-3
+# Adam's first step, which falls evenly to 0.
 RATE = 0.17
 
 

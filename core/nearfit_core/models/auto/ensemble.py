@@ -31,7 +31,7 @@ class Ensemble:
         self._listed_by = smoothers[0][0].distance
         self._points = self._listed_by.place(positions)
         self.seconds_a_row = sum(
-            2e-6 + 1.5e-10 * np.diff(s.starts).max() * (len(members) + self._shape[1] + 8)
+            2e-6 + 1.1e-10 * np.diff(s.starts).max() * (len(members) + self._shape[1] + 8)
             for _, s, members in self._placed
         )
         self.seconds_a_listing = 2e-5 + len(order) * (5e-9 + 3e-10 * len(self._points))

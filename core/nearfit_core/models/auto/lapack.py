@@ -48,6 +48,7 @@ def inverse_root(matrix: AnyArray) -> AnyArray:
         matrix[start:middle, middle:stop] = 0
 
     invert(0, len(matrix))
+    del invert  # It refers to itself, and so would hold the matrix until the next collection.
     return matrix
 
 

@@ -10,8 +10,11 @@ from nearfit_core.models.auto.grid import DAY_OF_MONTH, Grid
 
 MOST_VARIABLES = 256
 # The precisions of the normal priors on the parameters, whose means are all 0.
-PRIOR = {"variable": 0.5, "cell": 3.0, "level": 1.0, "mixing": 0.7}
-SLANT, SHIFT, REACH = 0.3, 0.3, 2.0
+VARIABLE_PRIOR, CELL_PRIOR, PLACE_PRIOR, MIXING_PRIOR = 0.5, 3.0, 1.0, 0.7
+# What a parameter of 1 makes of an entry of the mixing, and of a level's place on its axis.
+SLANT, SHIFT = 0.3, 0.3
+# At first, the distance between two rows at opposite ends of every number.
+REACH = 2.0
 MOST_ORDERED_LEVELS = 40
 
 
@@ -59,8 +62,8 @@ class Lengths:
         self.shape = (min(n_slanted, self.n_plain) if self.n_plain > 1 else 0), self.n_plain
         counts = len(self.variables), len(self.first), self.shape[0] * self.shape[1]
         self.splits = np.cumsum(counts[:2])
-        self.prior = np.repeat([PRIOR["variable"], PRIOR["cell"], PRIOR["mixing"]], counts)
-        self.prior[counts[0] :][self.places] = PRIOR["level"]
+        self.prior = np.repeat([VARIABLE_PRIOR, CELL_PRIOR, MIXING_PRIOR], counts)
+        self.prior[counts[0] :][self.places] = PLACE_PRIOR
         self.start = np.r_[np.zeros(sum(counts[:2])), 0.3 * random.standard_normal(counts[2])]
 
     def distance(self, parameters: FloatArray) -> tuple[Distance, FloatArray]:

@@ -15,7 +15,8 @@ from numba import float32, int64
 from nearfit_core.base.arrays import AnyArray, IntArray
 from nearfit_core.base.compiled import inlined, kernel, reads
 
-WHOLE, PIECE, PATCH = 3200, 900, 1600
+# A table of up to WHOLE rows is one patch. Otherwise a patch has PATCH rows, and answers for PIECE.
+WHOLE, PIECE, PATCH = 2400, 700, 1280
 # The share of a piece's rows, on each side of its cut, within which the answer fades.
 FADE = 0.06
 ROWS_FOR_A_DIRECTION = 2000

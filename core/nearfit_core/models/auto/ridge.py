@@ -15,7 +15,7 @@ from nearfit_core.models.auto.sums import add_products, add_quadratics, add_up, 
 ROWS_A_JOB = 1 << 16
 # With fewer columns a variable than this, BLAS on the whole of H beats sums by cell.
 DENSE_BELOW = 8
-MOST_DENSE_VALUES = 1 << 24
+DENSE_VALUES_AT_ONCE = 1 << 22
 
 
 class Solution(Protocol):
@@ -43,7 +43,7 @@ def ridge_on(basis: Basis, positions: AnyArray) -> Ridge:
     n, d = len(positions), len(basis.terms)
     if n < 0.6 * d:
         return ByRows(basis, positions)
-    if d < DENSE_BELOW * len(basis.variables) and n * d <= MOST_DENSE_VALUES:
+    if d < DENSE_BELOW * len(basis.variables):
         return ByColumns(basis, positions)
     return ByCells(basis, positions)
 
@@ -104,24 +104,43 @@ class ByCells:
 
 
 class ByColumns(ByCells):
+    """H is formed, whole if it is small, and otherwise afresh for each block of rows."""
+
     @cached_property
     def columns(self) -> FloatArray:
-        cells = self.positions[:, self.basis.variables].astype(np.int64)
-        parts = self.positions[:, self.basis.variables] - cells
-        columns = np.empty((len(cells), len(self.basis.terms)))
-        for a, (block, (_, span)) in enumerate(
-            zip(self.basis.blocks, self.basis.spans, strict=True)
-        ):
-            lower, upper = block[cells[:, a]], block.take(cells[:, a] + 1, axis=0, mode="clip")
-            columns[:, span] = lower + parts[:, a, None] * (upper - lower)
-        return columns
+        return self._columns_of(slice(None))
 
     def quadratics(self, root: FloatArray) -> FloatArray:
-        return _row_squares(self.columns @ root.T)
+        def of(rows: slice) -> FloatArray:
+            return _row_squares(self._block(rows) @ root.T)
+
+        return np.concatenate(map_in_order(of, self._blocks))
 
     def _gram(self, weights: FloatArray) -> FloatArray:
-        rooted = self.columns * np.sqrt(weights)[:, None]
-        return np.asarray(rooted.T @ rooted)
+        def of(rows: slice) -> FloatArray:
+            rooted = self._block(rows) * np.sqrt(weights[rows])[:, None]
+            return np.asarray(rooted.T @ rooted)
+
+        return reduce_in_order(of, _added, self._blocks)
+
+    @cached_property
+    def _blocks(self) -> list[slice]:
+        return spans(len(self.positions), DENSE_VALUES_AT_ONCE // len(self.basis.terms))
+
+    def _block(self, rows: slice) -> FloatArray:
+        return self.columns if len(self._blocks) == 1 else self._columns_of(rows)
+
+    def _columns_of(self, rows: slice) -> FloatArray:
+        positions, basis = self.positions[rows], self.basis
+        columns = np.empty((len(positions), len(basis.terms)))
+        for variable, block, (_, span) in zip(
+            basis.variables, basis.blocks, basis.spans, strict=True
+        ):
+            parts, wholes = np.modf(positions[:, variable])
+            cells = wholes.astype(np.int64)
+            lower, upper = block[cells], block.take(cells + 1, axis=0, mode="clip")
+            columns[:, span] = lower + parts[:, None] * (upper - lower)
+        return columns
 
 
 class ByRows(ByColumns):

@@ -101,6 +101,7 @@ def test_dates_are_read_as_the_calendar_has_them():
 @pytest.mark.parametrize("route", [ridge.ByCells, ridge.ByColumns, ridge.ByRows])
 def test_every_route_is_the_same_weighted_ridge(route, monkeypatch):
     monkeypatch.setattr(ridge, "ROWS_A_JOB", 25)
+    monkeypatch.setattr(ridge, "DENSE_VALUES_AT_ONCE", 700)
     grid, positions, y = mixed_table(60)
     basis, rng = Additive.of(grid, positions, False, 1000).basis, np.random.default_rng(2)
     columns = mixing_weights(grid, positions) @ basis.matrix.toarray()
