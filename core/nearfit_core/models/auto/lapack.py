@@ -21,35 +21,33 @@ def inverse_root(matrix: AnyArray) -> AnyArray:
     processor's peak than LAPACK's own factorisation and inversion do. Those routines read by
     columns, so their upper triangle is our lower one, and their left our right.
     """
-    potrf, trtri, trmm, syrk, one, minus_one = _routines(matrix.itemsize)
-    stride, address, status = _integer(len(matrix)), matrix.ctypes.data, ctypes.c_int()
-
-    def at(row: int, column: int) -> int:
-        return int(address + matrix.itemsize * (row * len(matrix) + column))
-
-    def invert(start: int, stop: int) -> None:
-        first, size = at(start, start), stop - start
-        if size <= LARGEST_UNSPLIT:
-            potrf(b"U", _integer(size), first, stride, ctypes.byref(status))
-            if status.value:
-                raise np.linalg.LinAlgError("The matrix is not positive definite.")
-            trtri(b"U", b"N", _integer(size), first, stride, ctypes.byref(status))
-            np.copyto(matrix[start:stop, start:stop], 0, where=_UPPER[:size, :size])
-            return
-        middle = start + (size + 16) // 32 * 16
-        corner, second = at(middle, start), at(middle, middle)
-        m, n = _integer(middle - start), _integer(stop - middle)
-        invert(start, middle)
-        trmm(b"L", b"U", b"T", b"N", m, n, one, first, stride, corner, stride)  # L₂₁ = A₂₁R₁₁ᵀ
-        syrk(b"U", b"T", n, m, minus_one, corner, stride, one, second, stride)  # A₂₂ − L₂₁L₂₁ᵀ
-        invert(middle, stop)
-        trmm(b"L", b"U", b"N", b"N", m, n, one, first, stride, corner, stride)
-        trmm(b"R", b"U", b"N", b"N", m, n, minus_one, second, stride, corner, stride)  # −R₂₂L₂₁R₁₁
-        matrix[start:middle, middle:stop] = 0
-
-    invert(0, len(matrix))
-    del invert  # It refers to itself, and so would hold the matrix until the next collection.
+    assert matrix.flags.c_contiguous
+    _invert(matrix, matrix.ctypes.data, 0, len(matrix))
     return matrix
+
+
+def _invert(matrix: AnyArray, address: int, start: int, stop: int) -> None:
+    potrf, trtri, trmm, syrk, one, minus_one = _routines(matrix.itemsize)
+    (down, across), stride, size = matrix.strides, _integer(len(matrix)), stop - start
+    first = address + start * (down + across)
+    if size <= LARGEST_UNSPLIT:
+        status = ctypes.c_int()
+        potrf(b"U", _integer(size), first, stride, ctypes.byref(status))
+        if status.value:
+            raise np.linalg.LinAlgError("The matrix is not positive definite.")
+        trtri(b"U", b"N", _integer(size), first, stride, ctypes.byref(status))
+        np.copyto(matrix[start:stop, start:stop], 0, where=_UPPER[:size, :size])
+        return
+    half = (size + 16) // 32 * 16
+    middle, corner, second = start + half, first + half * down, first + half * (down + across)
+    m, n = _integer(half), _integer(size - half)
+    _invert(matrix, address, start, middle)
+    trmm(b"L", b"U", b"T", b"N", m, n, one, first, stride, corner, stride)  # L₂₁ = A₂₁R₁₁ᵀ
+    syrk(b"U", b"T", n, m, minus_one, corner, stride, one, second, stride)  # A₂₂ − L₂₁L₂₁ᵀ
+    _invert(matrix, address, middle, stop)
+    trmm(b"L", b"U", b"N", b"N", m, n, one, first, stride, corner, stride)
+    trmm(b"R", b"U", b"N", b"N", m, n, minus_one, second, stride, corner, stride)  # −R₂₂L₂₁R₁₁
+    matrix[start:middle, middle:stop] = 0
 
 
 def _integer(value: int) -> Any:

@@ -92,4 +92,4 @@ def _best_power(log_sizes: FloatArray, sizes: FloatArray) -> float:
         scale = np.mean(sizes * np.exp(-power * log_sizes)) + 1e-300
         return float(power * log_sizes.sum() + len(sizes) * np.log(scale) + (power - 1) ** 2)
 
-    return min(np.linspace(0, 1.6, 17).tolist(), key=loss)
+    return min((tenths / 10 for tenths in range(17)), key=loss)
