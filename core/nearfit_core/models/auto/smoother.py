@@ -12,6 +12,9 @@ from nearfit_core.models.auto.kernels import add_weighted, covariances
 from nearfit_core.models.auto.lapack import inverse_root
 from nearfit_core.models.auto.patches import Cuts, Patch
 
+# Rounding in single precision grows with a patch's rows, and the ridge must stay well above it.
+RIDGE_A_ROW = 4e-6
+
 
 @dataclass(frozen=True, eq=False)
 class Smoother:
@@ -32,7 +35,7 @@ class Smoother:
         def solve(patch: Patch) -> AnyArray:
             members, own = patch.members, slice(patch.n_own)
             matrix = np.empty((len(members), len(members)), np.float32)
-            noise = np.full(len(members), ridge, np.float32)
+            noise = np.full(len(members), max(ridge, RIDGE_A_ROW * len(members)), np.float32)
             covariances(
                 points.take(members, axis=1), distance.n_axes, distance.squared, noise, matrix
             )

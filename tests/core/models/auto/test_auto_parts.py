@@ -225,3 +225,11 @@ def test_the_order_depends_on_what_rows_hold_and_on_the_seed():
     np.testing.assert_array_equal(in_order, moved[shuffled_order(list(moved.T), 0)])
     assert sorted(shuffled_order(list(table.T), 1)) == list(range(500))
     assert not np.array_equal(in_order, table[shuffled_order(list(table.T), 1)], equal_nan=True)
+
+
+def test_a_patch_of_copies_with_hardly_a_ridge_gives_the_mean_of_the_others():
+    grid, positions, y = mixed_table(patches.WHOLE)
+    lengths, parameters = some_lengths(grid, positions, False)
+    copies = np.tile(positions[0], (len(y), 1))
+    _, left_out = Smoother.fit(lengths.distance(parameters)[0], copies, 1 + y[:, None], 1e-6)
+    np.testing.assert_allclose(left_out[:, 0], 1 - y / (len(y) - 1), atol=0.1)
