@@ -10,6 +10,7 @@ from nearfit.registry.datasets import OpenDataset
 from nearfit.registry.memory_budget import Reserve
 from nearfit.tables import dataset_for_model, to_core
 from nearfit.tables.names import Names
+from nearfit.tables.values.spellings import as_levels
 from nearfit_core.base.errors import Notice
 from nearfit_core.design.frame import Column, Frame
 from nearfit_core.design.signature import Feature
@@ -22,6 +23,12 @@ def labelled_rows(
     names = Names(column.name for column in dataset.record.description.columns)
     columns, _ = names.require([feature.name for feature in wanted], "The dataset")
     table = read_whole(dataset.chunks, columns, reserve, "an evaluation")
+    spellings = {column.name: column.spellings for column in dataset.record.description.columns}
+    as_text = {name: f for name, f in zip(columns, wanted, strict=True) if f.type == "text"}
+    table = table.with_columns(
+        as_levels(table[name], spellings[name], feature.lookup.exact)
+        for name, feature in as_text.items()
+    )
     return dataset_for_model(table, wanted, read_as)
 
 
@@ -31,6 +38,7 @@ def column_as_levels(
     """With its exact values as levels, whatever its type."""
     builder = RecipeBuilder(dataset.record.description, dataset.chunks)
     name = builder.find(name)
+    builder.note_spelling(name)
     levels = level_bytes(name, dataset)
     table = read_whole(dataset.chunks, [name], lambda n: reserve(n + levels), "an evaluation")
     return to_core(table, [name]).columns[name], builder.notices

@@ -103,10 +103,15 @@ class RecipeBuilder:
             ),
         )
         for name in roles.columns:
-            if (detail := self._columns[name].respelled) and name in {*roles.categories, id_column}:
-                self.notices.append(Notice("spelling_lost", detail, name))
+            if name in roles.categories or name == id_column:
+                self.note_spelling(name)
         refuse_countless_levels(self._facts, roles, limits, options.expands_levels)
         return Recipe(KINDS[options.kind], roles, options.learner(self.find), limits)
+
+    def note_spelling(self, name: str) -> None:
+        """For a column whose values are taken as labels."""
+        if detail := self._columns[name].respelled:
+            self.notices.append(Notice("spelling_lost", detail, name))
 
     def selection(self, roles: Roles) -> Selection:
         """How to read the table for a recipe made here."""

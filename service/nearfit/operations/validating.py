@@ -36,6 +36,8 @@ class FoldReader:
         self._scheme = Scheme(request.splitter(builder.find), weights, loss)
         column = self._scheme.splitter.column
         self._groups = [column] if column and request.column_role == "group" else []
+        for name in self._groups:
+            builder.note_spelling(name)
         if column and request.column_role == "time":
             _check_time(dataset.record.description, column)
 

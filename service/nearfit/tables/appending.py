@@ -15,7 +15,7 @@ from nearfit.tables.totals import without_totals
 from nearfit.tables.values.casting import DTYPES
 from nearfit.tables.values.columns import Typist
 from nearfit.tables.values.conventions import Conventions
-from nearfit_core.base.errors import InvalidInput, merge_notices, quote, quote_all
+from nearfit_core.base.errors import InvalidInput, Notice, merge_notices, quote, quote_all
 
 
 def read_appended(
@@ -58,6 +58,11 @@ def read_appended(
     for old, added in zip(onto.columns, new.description.columns, strict=True):
         if not old.mixed and not (levels := dict(old.levels)).keys() >= dict(added.levels).keys():
             notices += similar_categories(old.name, levels | dict(added.levels))
+    notices += [
+        Notice("spelling_lost", now.respelled, now.name)
+        for old, now in zip(onto.columns, whole.columns, strict=True)
+        if now.respelled and now.spellings and not old.respelled
+    ]
     return Table(new.frame, whole, merge_notices(notices))
 
 

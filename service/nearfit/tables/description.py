@@ -11,6 +11,7 @@ from typing import Any, Self, cast
 import polars as pl
 
 from nearfit.tables.values.casting import type_of
+from nearfit.tables.values.spellings import Spellings, merged_spellings, twins_among
 from nearfit_core.base.errors import Notice
 from nearfit_core.base.parallel import map_in_order
 from nearfit_core.design.frame import ColumnType, label_text
@@ -20,6 +21,7 @@ _LEVELS_SHOWN = 5
 _LEVELS_KEPT, _LEVELS_KEPT_IN_ALL = 100, 20_000
 _LONGEST_LEVEL = 100
 _ROWS_WORTH_THREADS = 50_000
+_PAIRS = ("levels", "spellings")
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class ColumnSummary:
     latest: str | None = None
     n_distinct: int | None = None  # None if an append has made it unknown.
     levels: tuple[tuple[str, int], ...] = ()  # The commonest values, with their counts.
+    spellings: Spellings = ()
 
     @property
     def has_every_level(self) -> bool:
@@ -61,7 +64,7 @@ class Description:
     def to_json(self) -> dict[str, Any]:
         columns = [
             {key: value for key, value in vars(column).items() if value is not None}
-            | {"levels": [list(level) for level in column.levels]}
+            | {key: [list(pair) for pair in getattr(column, key)] for key in _PAIRS}
             for column in self.columns
         ]
         return {"n_rows": self.n_rows, "columns": columns, "read_as": self.read_as}
@@ -69,7 +72,7 @@ class Description:
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Self:
         columns = tuple(
-            ColumnSummary(**column | {"levels": tuple(map(tuple, column["levels"]))})
+            ColumnSummary(**column | {k: tuple(map(tuple, column.get(k, ()))) for k in _PAIRS})
             for column in saved["columns"]
         )
         return cls(saved["n_rows"], columns, dict(saved["read_as"]))
@@ -88,17 +91,21 @@ def describe(
     unnamed: Collection[str] = (),
     notices: Iterable[Notice] = (),
     float32: Collection[str] = (),
+    spellings: Mapping[str, Spellings] | None = None,
 ) -> Description:
+    spellings, n_kept = spellings or {}, _levels_kept(frame.width)
+    spellings = {name: found for name, found in spellings.items() if len(found) <= n_kept}
     said = {(notice.code, notice.column): notice.detail for notice in notices}
     # Polars goes through one column on one core.
     each = map_in_order if frame.height > _ROWS_WORTH_THREADS else map
-    figures = each(partial(_figures, n_kept=_levels_kept(frame.width)), frame.get_columns())
+    figures = each(partial(_figures, n_kept=n_kept), frame.get_columns())
     columns = tuple(
         ColumnSummary(
             *(values.name, type_of(values), values.null_count()),
             *(values.name in unnamed, said.get(("mixed_column", values.name))),
             *(said.get(("spelling_lost", values.name)), values.name in float32),
             **found,
+            spellings=spellings.get(values.name, ()),
         )
         for values, found in zip(frame, figures, strict=True)
     )
@@ -156,12 +163,17 @@ def _commonest(counts: Iterable[tuple[str, int]], n_kept: int) -> tuple[tuple[st
 def _merge_column(
     old: ColumnSummary, n_old: int, new: ColumnSummary, n_new: int, n_columns: int
 ) -> ColumnSummary:
+    spellings = (old if n_old else new).spellings
+    if n_old and n_new:
+        spellings = merged_spellings(old.spellings, new.spellings)
+    twins = twins_among(old.name, spellings or new.spellings)
     merged = replace(
         old if n_old else new,
         type=new.type,
         n_missing=old.n_missing + new.n_missing,
         unnamed=old.unnamed,
-        respelled=old.respelled or new.respelled,
+        respelled=old.respelled or next((notice.detail for notice in twins), new.respelled),
+        spellings=spellings,
         is_float32=old.is_float32 or new.is_float32,
     )
     if not (n_old and n_new):

@@ -14,12 +14,12 @@ from nearfit.tables.sources.cells import Cells, Expected
 from nearfit.tables.totals import unnamed_total, without_totals
 from nearfit.tables.values.columns import Typist
 from nearfit.tables.values.conventions import Conventions
+from nearfit.tables.values.spellings import are_few
 from nearfit_core.base.errors import InvalidInput, Notice, nearest_name, quote
 from nearfit_core.design.frame import ColumnType
 
 # Above this many distinct values, text is not a set of categories.
 _MOST_LEVELS_COMPARED = 10_000
-_MOST_NUMBERED_LEVELS = 50
 
 
 def read_table(data: bytes, options: ReadOptions, limits: TableLimits) -> Table:
@@ -70,7 +70,7 @@ def typed_table(cells: Cells, typist: Typist) -> Table:
         read_as["missing"] = list(typist.conventions.missing)
     unnamed = {name for name, column in cells.columns.items() if column.unnamed}
     float32 = {name for name, column in cells.columns.items() if column.is_float32}
-    description = describe(frame, read_as, unnamed, notices, float32)
+    description = describe(frame, read_as, unnamed, notices, float32, typist.spellings)
     if not any(notice.code == "total_row" for notice in notices):
         notices += unnamed_total(frame, description)
     for column, values in zip(description.columns, frame, strict=True):
@@ -83,7 +83,5 @@ def typed_table(cells: Cells, typist: Typist) -> Table:
                 notices += similar_categories(column.name, filter(None, values.unique().to_list()))
     # Among many values, 9.4 beside 9.40 is only untidy, until a fit takes them for levels.
     respelled = (column.name for column in description.columns if column.respelled)
-    untidy = {
-        ("spelling_lost", n) for n in respelled if frame[n].n_unique() > _MOST_NUMBERED_LEVELS
-    }
+    untidy = {("spelling_lost", name) for name in respelled if not are_few(frame[name])}
     return Table(frame, description, [n for n in notices if (n.code, n.column) not in untidy])

@@ -21,7 +21,7 @@ def without_totals(cells: Cells) -> Cells:
     texts = [c.cells for c in cells.columns.values() if type_of(c.cells) == "text"]
     if cells.n_rows < 3 or not texts:
         return cells
-    row = _last_full_row(cells)
+    row = _last_full_row({name: column.cells for name, column in cells.columns.items()})
     labels = pl.Series([text[row] for text in texts], dtype=pl.String)
     labels = labels.filter(labels.str.contains(CLOSING_TOTAL))
     rows = texts[0].str.contains(TOTAL).arg_true().to_list()
@@ -50,24 +50,26 @@ def unnamed_total(frame: pl.DataFrame, description: Description) -> list[Notice]
     """A last row that holds the sums, whatever it calls itself. One sum alone may be chance."""
     if frame.height < 4:
         return []
-    last = dict(zip(frame.columns, frame.row(-1), strict=True))
+    row = _last_full_row(dict(zip(frame.columns, frame, strict=True)))
+    last = dict(zip(frame.columns, frame.row(row), strict=True))
     sums = {c.name: c.mean * (frame.height - c.n_missing) for c in description.columns if c.mean}
     n_held = sum(math.isclose(2 * (last[name] or 0), s, rel_tol=1e-4) for name, s in sums.items())
     if 2 * n_held <= len(sums) or n_held < (1 if None in last.values() else 2):
         return []
     detail = (
-        "The last row holds the sums of the rows above it, and was kept. If it is not data, "
+        f"Row {row} holds the sums of the rows above it, and was kept. If it is not data, "
         "remove it, or end the table above it with last_row."
     )
-    return [Notice("total_row", detail, rows=(frame.height - 1,))]
+    return [Notice("total_row", detail, rows=(row,))]
 
 
-def _last_full_row(cells: Cells) -> int:
+def _last_full_row(columns: dict[str, pl.Series]) -> int:
     """The last with more than one cell, which a note under the table has not."""
-    tail = pl.DataFrame({name: c.cells.tail(TAIL_ROWS) for name, c in cells.columns.items()})
+    tail = pl.DataFrame({name: cells.tail(TAIL_ROWS) for name, cells in columns.items()})
     n_filled = tail.cast(pl.String).fill_null("").to_numpy().astype(bool).sum(axis=1)
     full = np.flatnonzero(n_filled > 1)
-    return cells.n_rows - 1 - (tail.height - 1 - int(full[-1]) if len(full) else 0)
+    n_rows = len(next(iter(columns.values())))
+    return n_rows - 1 - (tail.height - 1 - int(full[-1]) if len(full) else 0)
 
 
 def _head(column: RawColumn, n_rows: int) -> RawColumn:

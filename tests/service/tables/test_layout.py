@@ -205,3 +205,15 @@ def test_an_encoding_that_is_given_or_utf_is_no_guess():
         table = Read("town,n\nŁódź,1\n".encode(saved), encoding=given)
         assert (table.columns["town"], table.warnings) == (["Łódź"], {})
     refused("invalid_encoding", b"town\n\xff\n", encoding="utf-8")
+
+
+@pytest.mark.parametrize("column", ["site\nA\nB\nC", "depth\n1.5\n2.5\n3.5"])
+def test_a_table_of_one_column_above_another_is_named(column):
+    table = Read(column + "\n\nplot,rain,sun\n1,2,3\n4,5,6\n7,8,9\n1,2,4\n5,5,5\n")
+    assert "header_row=1 and last_row=4" in table.warnings["lines_skipped"]
+
+
+@pytest.mark.parametrize("label", ["All shops", ""])
+def test_sums_above_a_footnote_are_named_whatever_their_label(label):
+    table = Read(f"shop,s,t\nA,1,5\nB,2,5\nC,4,6\n{label},7,16\nSource: our tills,,\n")
+    assert table.warnings["total_row"].startswith("Row 3 holds the sums")

@@ -1,9 +1,10 @@
 """A file to predict gets one prediction a row, each in its place."""
 
+import pyarrow as pa
 import pytest
 
 from tests.api import CSV, ok, refusal, warning_codes
-from tests.service.tables.reading import workbook
+from tests.service.tables.reading import arrow, parquet, workbook
 
 # y = 0.5 + 2a + b, and the medians are 3 and 30.
 FIRST, FILLED, LAST = 12.5, 36.5, 60.5
@@ -44,6 +45,25 @@ def test_an_empty_row_of_a_sheet_keeps_its_place(api):
     file = workbook([["a", "b"], [], [1, 10], [], [5, 50]])
     reply = ok(send(api, "strict", file, format="xlsx"))
     assert reply["predictions"] == pytest.approx([None, FIRST, None, LAST])
+
+
+@pytest.mark.parametrize(("top", "query"), [(["a", "b"], {}), ([], {"header_row": "none"})])
+def test_a_sheets_first_empty_rows_count_and_last_row_tells_of_the_last(api, top, query):
+    file = workbook([top, [], [1, 10], [5, 50]])
+    reply = ok(send(api, "strict", file, format="xlsx", last_row=5, **query))
+    assert reply["predictions"] == pytest.approx([None] * (2 - bool(top)) + [FIRST, LAST, None])
+
+
+@pytest.mark.parametrize("write", [parquet, arrow])
+def test_a_row_of_nulls_in_a_typed_file_keeps_its_place(api, write):
+    columns = {"a": [None, 1, None, 5], "b": [None, 10, float("nan"), 50]}
+    columns |= {"id": [None, "x", None, "y"], "__index_level_0__": [7, 3, 5, 1]}
+    reply = ok(send(api, "strict", write(pa.table(columns)), format=write.__name__))
+    assert reply["predictions"] == pytest.approx([None, FIRST, None, LAST])
+    assert warning_codes(reply) == {"empty_row"}
+    named = write(pa.table(columns | {"id": [None, "x", "z", "y"]}))
+    reply = send(api, "strict", named, format=write.__name__)
+    assert refusal(reply, 422, "missing_value")["row"] == 2
 
 
 def test_a_file_of_empty_rows_is_answered(api):

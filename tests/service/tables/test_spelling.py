@@ -30,7 +30,7 @@ def test_levels_read_as_text_stay_apart_and_evaluate_says_when_they_cannot(api):
     api.fit("releases", "releases", "seconds")
     reply = ok(api.post("/v1/models/releases/predict", content="release\n3.1\n3.10\n", headers=CSV))
     assert reply["predictions"] == pytest.approx([1.5, 5.5])
-    test = "release,seconds\n3.10,5.5\n3.9,7.5\n"
+    test = RELEASES
     api.upload("test", test)
     assert "spelling_lost" in warning_codes(api.evaluate("releases", "test"))
     api.upload("test", test, type="release:text")
@@ -136,3 +136,38 @@ def test_among_many_values_only_a_fit_on_levels_minds_the_spelling(api):
     text = "v,n\n3.10,1\n" + "".join(f"{i}.1,{i}\n" for i in range(99))
     assert api.upload("many", text)["warnings"] == []
     assert "spelling_lost" in warning_codes(api.fit("many", "many", "n", "knn", categorical=["v"]))
+
+
+@pytest.mark.parametrize("rows", ["3.10,5.5\n3.9,7.5\n", "3.10,5.5\n" * 2, "3.1,1.5\n3.9,7.5\n"])
+def test_evaluate_finds_the_levels_as_the_test_file_spelled_them(api, rows):
+    api.upload("releases", RELEASES, type="release:text")
+    api.fit("spelled", "releases", "seconds")
+    assert api.upload("test", "release,seconds\n" + rows)["columns"][0]["type"] == "number"
+    scores = api.evaluate("spelled", "test")
+    assert (scores["mse"], scores["warnings"]) == (pytest.approx(0), [])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "codes"),
+    [
+        ("3.1", "3.10", {"spelling_lost"}),
+        ("3.10", "3.1", {"spelling_lost"}),
+        ("3.2", "3.1,1\n3.10", {"spelling_lost"}),
+        ("3.10", "3.10", set()),
+        ("3.1", "3.20", set()),
+    ],
+)
+def test_an_append_says_when_it_merges_two_spellings(api, old, new, codes):
+    api.upload("grown", f"release,seconds\n{old},1\n3.9,2\n3.9,4\n")
+    rows = f"release,seconds\n{new},3\n"
+    assert warning_codes(ok(api.post("/v1/datasets/grown/rows", content=rows))) == codes
+    fit = api.fit("grown", "grown", "seconds", categorical=["release"])
+    assert warning_codes(fit) & {"spelling_lost"} == codes
+
+
+def test_groups_that_merge_are_remarked(api):
+    api.upload("runs", "release,x,y\n" + "3.1,1,2\n3.10,2,5\n3.9,4,7\n3.9,5,7\n" * 2)
+    by_release = {"method": "group", "column": "release", "folds": 2}
+    fit = api.fit("runs", "runs", "y", features=["x"], validation=by_release)
+    assert "spelling_lost" in warning_codes(fit)
+    assert "spelling_lost" in warning_codes(api.evaluate("runs", "runs", by="release"))

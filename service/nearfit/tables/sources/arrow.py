@@ -29,7 +29,8 @@ def read_arrow(source: Source) -> Cells:
         read = pl.read_ipc if is_file else pl.read_ipc_stream
         columns = read(io.BytesIO(_emptied(data, zones))).get_columns()
     chosen = select(source, [column.name for column in columns])
-    return typed_cells(source, chosen, {index: columns[index] for index in chosen.names}, size)
+    series = {index: columns[index] for index in chosen.names}
+    return typed_cells(source, chosen, series, size, lambda: columns)
 
 
 def without_zones(stream: bytes) -> bytes:

@@ -43,6 +43,7 @@ class RawColumn:
     native: BoolArray | None = None
     is_float32: bool = False
     sent: pl.Series | None = None  # In the source's own type, if `cells` had to leave it.
+    least_decimals: int | None = None  # Of numbers from text, whose trailing zeros all end there.
 
     def as_sent(self) -> pl.Series:
         return self.cells if self.sent is None else self.sent

@@ -16,6 +16,8 @@ from nearfit_core.base.parallel import map_in_order
 
 _PART_BYTES = 1 << 22
 
+_COUNTS = (2 << MOST_DECIMALS) - 1  # A bit for each count of decimals.
+
 
 @dataclass(frozen=True)
 class CsvScan:
@@ -33,9 +35,12 @@ class CsvScan:
 
     def may_spell_twice(self, column: int) -> bool:
         """Whether a number ends in a zero that another lacks, as 3.10 beside 3.1."""
-        flags, mask = int(self.holds[column]), (2 << MOST_DECIMALS) - 1
-        counts, padded = flags >> DECIMALS & mask, flags >> PADDED & mask
-        return padded.bit_length() > (counts & -counts).bit_length()
+        padded = int(self.holds[column]) >> PADDED & _COUNTS
+        return padded.bit_length() > self.least_decimals(column) + 1
+
+    def least_decimals(self, column: int) -> int:
+        counts = int(self.holds[column]) >> DECIMALS & _COUNTS
+        return max((counts & -counts).bit_length() - 1, 0)
 
 
 @dataclass(frozen=True)

@@ -132,7 +132,9 @@ def _read_body(source: Source, body: CsvBody, found: CsvScan, header: list[str])
         del rows
     series = _parse(text, n_skipped, body.delimiter, dtypes, sorted(chosen.names), found.n_rows)
     columns = {
-        name: RawColumn(series[index], index in chosen.unnamed)
+        name: RawColumn(
+            series[index], index in chosen.unnamed, least_decimals=found.least_decimals(index)
+        )
         for index, name in chosen.names.items()
     }
     notices = chosen.notices

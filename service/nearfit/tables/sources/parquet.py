@@ -31,12 +31,14 @@ def read_parquet(source: Source) -> Cells:
             schema[name] = pl.Datetime("us")
     names = list(schema)
     chosen = select(source, names)
-    with blaming_the_file():
-        frame = pl.read_parquet(
-            data, columns=sorted(chosen.names), schema=schema if from_spark else None
-        )
-    series = dict(zip(sorted(chosen.names), frame.get_columns(), strict=True))
-    return typed_cells(source, chosen, series, size)
+
+    def read(columns: list[int] | None = None) -> list[pl.Series]:
+        with blaming_the_file():
+            frame = pl.read_parquet(data, columns=columns, schema=schema if from_spark else None)
+        return frame.get_columns()
+
+    series = dict(zip(sorted(chosen.names), read(sorted(chosen.names)), strict=True))
+    return typed_cells(source, chosen, series, size, read)
 
 
 def _footer(source: Source) -> Struct:

@@ -62,6 +62,19 @@ class Grid:
         is_filled = (text != "").fill_null(False).to_numpy().reshape(shape)
         return cls(text, is_number.to_numpy().reshape(shape), is_filled, is_duration, left)
 
+    def down_to(self, n_rows: int) -> "Grid":
+        """With empty rows added, if it has fewer."""
+        width, height = self.is_filled.shape
+        if n_rows <= height:
+            return self
+        below = ((0, 0), (0, n_rows - height))
+        places = np.arange(width * height).reshape(width, height)
+        places = np.pad(places, below, constant_values=places.size)
+        text = self.text.extend_constant(None, 1).gather(places.ravel())
+        masks = (np.pad(mask, below) for mask in (self.is_number, self.is_filled, self.is_duration))
+        is_number, is_filled, is_duration = masks
+        return Grid(text, is_number, is_filled, is_duration, self.left)
+
     def rows(self, places: IntArray) -> list[Row]:
         width, height = self.is_filled.shape
         cells = self.text.gather((places[:, None] + height * np.arange(width)).ravel())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import groupby
 
 from nearfit.tables.sources.layout import Row, Start
 from nearfit_core.base.errors import Notice, count_of, quote, quote_all
@@ -17,7 +18,7 @@ def skipped_above(sample: Sequence[Row], start: Start) -> list[Notice]:
     """Titles go unremarked, but not lines with the shape of a table."""
     above = [row for row in sample if row.line < start.row.line and row.filled]
     wide = [row for row in above if row.n_filled > 1 and not row.cells[0].startswith("#")]
-    if len(wide) < 2:
+    if len(wide) < 2 and not (wide := _one_column(above)):
         return []
     detail = (
         f"Skipped {count_of(len(above), 'line')} above the table at line {start.row.line}. "
@@ -25,6 +26,16 @@ def skipped_above(sample: Sequence[Row], start: Start) -> list[Notice]:
         f"last_row={wide[-1].line}."
     )
     return [Notice("lines_skipped", detail)]
+
+
+def _one_column(rows: Sequence[Row]) -> list[Row]:
+    """Lines of one cell with no blank between, that hold values or a list of single words."""
+    for _, run in groupby(enumerate(rows), lambda pair: pair[1].line - pair[0]):
+        block = [row for _, row in run if not row.cells[0].startswith("#")]
+        n_words = sum(len(row.cells[0].split()) == 1 for row in block)
+        if sum(row.has_values for row in block[1:]) > 1 or n_words > 3:
+            return block
+    return []
 
 
 def starts_afresh(row: Row, header: Sequence[str]) -> bool:

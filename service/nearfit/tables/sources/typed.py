@@ -1,11 +1,14 @@
 """Parquet's and Arrow's many types, as our five."""
 
 import re
+from collections.abc import Callable, Iterable
 
+import numpy as np
 import polars as pl
 
 from nearfit.tables.sources.cells import Cells, RawColumn, Selection, Source, reading_bytes
 from nearfit.tables.sources.periods import period_starts
+from nearfit_core.base.arrays import BoolArray
 from nearfit_core.base.errors import InvalidInput, quote
 
 _DAY = 86_400
@@ -22,9 +25,13 @@ _INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
 def typed_cells(
-    source: Source, chosen: Selection, series: dict[int, pl.Series], held: int
+    source: Source,
+    chosen: Selection,
+    series: dict[int, pl.Series],
+    held: int,
+    every_column: Callable[[], list[pl.Series]],
 ) -> Cells:
-    """`held` is the size of `series`."""
+    """`held` is the size of the whole table."""
     texts = [column for column in series.values() if isinstance(column.dtype, _TEXT_TYPES)]
     # Repeats of a long text share their bytes until they are worked on.
     text_bytes = sum(map(_text_bytes, texts))
@@ -40,7 +47,20 @@ def typed_cells(
         )
         for index, name in chosen.names.items()
     }
-    return Cells(columns, {}, chosen.notices)
+    # The columns that the model ignores are read only if they could matter.
+    if not (source.expected.for_model and _are_empty(series.values(), n_rows).any()):
+        return Cells(columns, {}, chosen.notices)
+    return Cells(columns, {}, chosen.notices, np.flatnonzero(_are_empty(every_column(), n_rows)))
+
+
+def _are_empty(columns: Iterable[pl.Series], n_rows: int) -> BoolArray:
+    """For each row. An index that pandas added does not fill it."""
+    are_empty = np.ones(n_rows, dtype=bool)
+    for column in columns:
+        if are_empty.any() and not _INDEX.fullmatch(column.name):
+            is_gap = column.is_nan() if column.dtype.is_float() else column.is_null()
+            are_empty &= is_gap.fill_null(True).to_numpy()
+    return are_empty
 
 
 def _text_bytes(column: pl.Series) -> int:

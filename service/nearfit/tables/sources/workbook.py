@@ -21,6 +21,8 @@ from nearfit.tables.sources.workbook_size import inflate, measure
 from nearfit_core.base.arrays import IntArray
 from nearfit_core.base.errors import Notice, count_of, quote, quote_all
 
+_SHEET_ROWS = 1 << 20
+
 
 def read_workbook(source: Source) -> Cells:
     parts, for_model = inflate(source.data, source.limits), source.expected.for_model
@@ -51,7 +53,13 @@ def read_workbook(source: Source) -> Cells:
         raise no_rows()
     notices += [*start.notices, *skipped_above(rows, start)]
     notices += _below_the_table(grid, filled, start.header, for_model)
-    body = np.arange(top, filled[-1] + 1) if for_model else filled
+    body = filled
+    if for_model:
+        is_first = not start.is_header and not grid.is_filled[:, :top].any()
+        # A sheet does not store the empty rows at its end, so only last_row can tell of them.
+        end = min(source.options.last_row or filled[-1] + 1, _SHEET_ROWS)
+        source.limits.reserve(450 * max(size.n_cells, end * len(start.header)) + 4 * size.n_bytes)
+        grid, body = grid.down_to(end), np.arange(0 if is_first else top, end)
 
     first, last = xml.merges()
     inside = (first[1] >= top) & (first[1] <= filled[-1])

@@ -26,6 +26,7 @@ from nearfit.tables.values.readings import (
     Readings,
     read_columns,
 )
+from nearfit.tables.values.spellings import Spellings, padded_spellings, spelled_twice, spellings_of
 from nearfit_core.base.arrays import BoolArray, IntArray
 from nearfit_core.base.errors import InvalidInput, Notice, count_of, listed_rows, quote, quote_all
 from nearfit_core.design.frame import ColumnType
@@ -59,6 +60,7 @@ class Typist:
     widening: frozenset[str] = frozenset()
     notices: list[Notice] = field(default_factory=list)
     thousands: str | None = None
+    spellings: dict[str, Spellings] = field(default_factory=dict)
 
     def type_all(self, columns: Mapping[str, RawColumn]) -> dict[str, pl.Series]:
         missing, typed = self.conventions.missing, dict[str, pl.Series]()
@@ -69,6 +71,8 @@ class Typist:
             values = without_missing(column.cells, missing)
             if fits(values, wanted) and values.null_count() < len(values):
                 typed[name] = values.cast(pl.Float64) if wanted == "number" else values
+                if wanted == "number" and column.least_decimals is not None:
+                    self.spellings[name] = padded_spellings(values, column.least_decimals)
         unread = [name for name in columns if name not in typed]
         texts = [unread_text(columns[name], missing) for name in unread]
         waiting = []  # For what the other columns show.
@@ -82,6 +86,9 @@ class Typist:
                 typed[name] = self._type(name, readings, kind)
         for name, readings, kind in waiting:
             typed[name] = self._type(name, readings, kind)
+        for name, (_, native) in zip(unread, texts, strict=True):
+            if native is not None and native.any():  # The file itself kept no spelling.
+                self.spellings.pop(name, None)
         return {name: typed[name].alias(name) for name in columns}
 
     def _type(self, name: str, readings: Readings, kind: ColumnType) -> pl.Series:
@@ -105,8 +112,9 @@ class Typist:
                 raise _mismatch(name, readings, kind, strays)
             return self._mixed(name, readings, kind, strays)
         self._remark(name, readings, kind, choice)
-        if is_free and kind == "number":
-            self.notices += _spelled_twice(name, readings.text, cast.values)
+        if kind == "number":
+            self.spellings[name] = spellings_of(readings.text, cast.values)
+            self.notices += spelled_twice(name, readings.text, cast.values) if is_free else []
         return without_missing(cast.values, self.conventions.missing)
 
     def _choose(self, name: str, readings: Readings, kind: ColumnType) -> int:
@@ -178,22 +186,6 @@ def _likely_type(readings: Readings) -> ColumnType:
     n_present = readings.count(Kind.WORD, Kind.EITHER_FIRST)
     likely = (kind for kind, span in _FAMILIES.items() if 2 * readings.count(*span) >= n_present)
     return next(likely, "text")
-
-
-def _spelled_twice(name: str, text: pl.Series, values: pl.Series) -> list[Notice]:
-    """3.1 and 3.10 are one number, but two versions."""
-    if not text.str.contains(r"[.,][0-9]*0$").any():
-        return []
-    cells = pl.DataFrame({"text": text, "value": values}).drop_nulls().unique("text")
-    stem = pl.col("text").str.strip_chars_end("0.,")
-    twins = cells.filter(pl.len().over(stem, "value") > 1).sort("value", "text")["text"]
-    if twins.is_empty():
-        return []
-    detail = (
-        f"{quote(name)} is read as numbers, so {quote(twins[0])} and {quote(twins[1])} are one "
-        f"value. If their spelling matters, as in a version, upload with type={name[:80]}:text."
-    )
-    return [Notice("spelling_lost", detail, name)]
 
 
 def _in_other_units(readings: Readings) -> IntArray:
