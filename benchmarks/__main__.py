@@ -18,9 +18,13 @@ def main() -> int:
     parser.add_argument("names", nargs="*", help="modules or groups; with none, all are saved")
     parser.add_argument("--save", action="store_true", help="merge into the published figures")
     parser.add_argument("--list", action="store_true", help="list the groups, and run none")
+    parser.add_argument("--pages", action="store_true", help="rewrite the pages, and run none")
     options = parser.parse_args()
-    groups, failed = _find_groups()
     saved = results.load(RESULTS)
+    if options.pages:
+        report.write(saved, ROOT)
+        return 0
+    groups, failed = _find_groups()
     if options.list:
         for name in groups:
             print(name, f"({saved[name].seconds:.0f} s)" if name in saved else "(never saved)")
@@ -42,9 +46,10 @@ def main() -> int:
             # In the order of the code, without the groups that it no longer has.
             kept = [*groups, *(n for n in saved if _module(n) in unimportable)]
             results.save({n: saved[n] for n in kept if n in saved}, RESULTS)
-            report.write(results.load(RESULTS), ROOT)
     print(f"\nTargets missed: {len(missed)}", *missed, sep="\n  ")
     print(f"Failed: {len(failed)}", *failed, sep="\n  ")
+    if saves:
+        report.write(results.load(RESULTS), ROOT)
     return bool(failed)
 
 

@@ -28,8 +28,8 @@ def folds() -> Iterator[Row]:
         from threadpoolctl import threadpool_limits
 
         options = {"cv": PredefinedSplit(fold_of), "scoring": "neg_mean_squared_error"}
-        # A fold on each core, with no table to copy between processes.
-        with parallel_config("threading", n_jobs=-1), threadpool_limits(1):
+        # A fold on each core. Threads would take turns, because scipy's lstsq holds the GIL.
+        with parallel_config("multiprocessing", n_jobs=-1), threadpool_limits(1):
             return -cross_val_score(LinearRegression(), problem.x, problem.y, **options).mean()
 
     def check(answers: dict[str, Any]) -> None:

@@ -60,7 +60,9 @@ def write(results: dict[str, Result], root: Path) -> None:
     page = root / "docs" / "performance.md"
     _replace(page, "figures", "\n\n".join(figures))
     _replace(page, "losses", "\n".join(losses) or "In no row that is measured.")
-    _replace(root / "README.md", "figures", _table(HEADLINE_HEADER, headlines))
+    hardware = "; and ".join(sorted({name.partition(", under ")[0] for name in machines}))
+    summary = f"{_table(HEADLINE_HEADER, headlines)}\n\nMeasured on {hardware}."
+    _replace(root / "README.md", "figures", summary)
     if any(row.is_speed_up for row in rows):
         _chart(sections).savefig(root / "docs" / "images" / "performance.png", dpi=110)
 

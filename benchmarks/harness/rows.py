@@ -66,10 +66,11 @@ class Row:
 
     @property
     def peer_wins(self) -> bool:
-        """A row with `at_most` is held against a yardstick, such as idling, and not a rival."""
+        """Errors apart, a row with `at_most` is held against a yardstick, such as idling."""
         if self.is_speed_up:
             return self.ratio < 1
-        return self.at_most is None and self.at_least is None and self.ratio > 1
+        has_rival = self.at_least is None and (self.at_most is None or not self.unit)
+        return has_rival and self.ratio > 1
 
     def to_json(self) -> dict[str, Any]:
         figures = {"ours": rounds_of(self.ours), "theirs": rounds_of(self.theirs)}

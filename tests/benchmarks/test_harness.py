@@ -62,5 +62,11 @@ def test_both_pages_show_two_digits_and_the_spread_but_no_target(tmp_path):
     assert "| Winning | A | 6.2× as fast | 3.1 to 12 |" in readme
     assert "| won | 0.20 s | A | 1.2 s | 6.2× as fast | 3.1 to 12 |" in manual
     assert "- kNN, lost, against B: 0.50× as fast." in manual
+    assert "Measured on an abacus." in readme
     assert "77" not in manual
     assert report.printed(won).endswith("[target ≥ 77: MISSED]")
+
+
+def test_a_greater_error_is_a_loss_even_within_its_target():
+    assert Row("error", 1.1, "a rival", 1, at_most=1.2, unit="").peer_wins
+    assert not Row("latency", 2, "idle", 1, at_most=5, unit="ms").peer_wins
