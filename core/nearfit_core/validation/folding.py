@@ -1,7 +1,7 @@
 """A table divided by a splitter: what every recipe that is validated on it shares."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -91,7 +91,12 @@ class Folding:
         return Pooled(truth, values, labels, self.positive, gives_scores, self.loss, weights)
 
     def baseline(self, scored: IntArray, trainable: BoolArray) -> Pooled:
-        """Each row predicted by the mean, or the class shares, of its split's training rows."""
+        """Each row predicted by the mean, or the class shares, of its split's training rows.
+
+        Those lean away from the rows held out. So that this decides nothing, the baseline ranks no
+        row above another, and in a shuffled scheme it names one class throughout. Otherwise,
+        leaving one out of two equal classes, it would have an AUC of 0 and be wrong every time.
+        """
         splits, folds = self.splits, self.splits.fold_of[trainable] + 1
         weights = None if self.weights is None else self.weights[trainable]
         truth, shape = self.truth[trainable], (splits.count + 1, self.n_outputs)
@@ -103,12 +108,17 @@ class Folding:
             origin, cells = np.zeros(1), folds * shape[1] + truth[:, 0].astype(np.int64)
             sums = np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape)
         sums = np.column_stack([sums, np.bincount(folds, weights, shape[0])])
-        learnt = sums.sum(axis=0) - sums[1:] if splits.trains_on_the_rest else sums.cumsum(0)[:-1]
+        total = sums.sum(axis=0)
+        learnt = total - sums[1:] if splits.trains_on_the_rest else sums.cumsum(0)[:-1]
         with np.errstate(invalid="ignore"):
             means = origin + learnt[:, :-1] / learnt[:, -1:]
-        tested_by = splits.fold_of[scored]
-        labels = choose_classes(means, self.positive)[0][tested_by] if self.classes else None
-        return self.pool(scored, means.take(tested_by, axis=0), labels, False)
+            overall = np.broadcast_to(total[:-1] / total[-1], means.shape)
+        tested_by, labels = splits.fold_of[scored], None
+        if self.classes:
+            shares = overall if self.splitter.shuffles else means
+            labels = choose_classes(shares, self.positive)[0][tested_by]
+        pooled = self.pool(scored, means.take(tested_by, axis=0), labels, False)
+        return replace(pooled, ranks_rows=False)
 
 
 def _truth(frame: Frame, roles: Roles) -> tuple[FloatArray, tuple[Label, ...] | None]:

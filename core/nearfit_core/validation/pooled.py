@@ -57,6 +57,7 @@ class Pooled:
     gives_scores: bool = False
     loss: Loss | None = None
     weights: FloatArray | None = None
+    ranks_rows: bool = True  # False for a baseline, whose values differ only from split to split.
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -117,4 +118,5 @@ class Pooled:
 
     @cached_property
     def ranking(self) -> Ranking:
-        return Ranking.of(self.positive_values, self.is_positive, self.weights)
+        scores = self.positive_values if self.ranks_rows else np.zeros(len(self))
+        return Ranking.of(scores, self.is_positive, self.weights)

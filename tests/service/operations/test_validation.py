@@ -114,7 +114,21 @@ def test_classes_are_scored_as_by_scikit_learn(api, scheme, target, positive):
     exact = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-10)
     for key, peer in {"metrics": exact, "baseline": DummyClassifier()}.items():
         pooled = held_out(peer, X, y, splits_of(scheme, y), "predict_proba")
-        assert found[key] == pytest.approx(peer_metrics.of_classes(*pooled, positive), rel=1e-6)
+        wanted = peer_metrics.of_classes(*pooled, positive)
+        if key == "baseline" and positive is not None:
+            wanted |= {"auc": 0.5, "average_precision": np.mean(pooled[0] == positive)}
+        assert found[key] == pytest.approx(wanted, rel=1e-6)
+
+
+@pytest.mark.parametrize("scheme", [{"method": "loo"}, FOLDS], ids=lambda scheme: scheme["method"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_baseline_of_equal_classes_is_as_good_as_chance(api, scheme, n_classes):
+    api.upload("even", {"x": X[:30, 0], "y": list("pqr"[:n_classes]) * (30 // n_classes)})
+    found = api.fit("even", "even", "y", "knn", k=3, validation=scheme)["validation"]["baseline"]
+    wanted = dict.fromkeys(["error_rate", "balanced_error_rate"], 1 - 1 / n_classes)
+    if n_classes == 2:
+        wanted |= {"auc": 0.5, "average_precision": 0.5}
+    assert {name: found[name] for name in wanted} == pytest.approx(wanted)
 
 
 def test_the_stored_model_is_fitted_on_all_rows_and_keeps_its_validation(api):
