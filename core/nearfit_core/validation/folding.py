@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -17,6 +17,8 @@ from nearfit_core.modeling.support import unsupported
 from nearfit_core.validation.metrics import Question
 from nearfit_core.validation.pooled import Pooled
 from nearfit_core.validation.splitters import Rows, Splits, Splitter
+
+Array = TypeVar("Array", FloatArray, IntArray)
 
 
 @dataclass(frozen=True)
@@ -86,8 +88,8 @@ class Folding:
         self, scored: IntArray, values: FloatArray, labels: IntArray | None, gives_scores: bool
     ) -> Pooled:
         """`values` and `labels` are of the rows `scored`."""
-        weights = None if self.weights is None else self.weights[scored]
-        truth = self.truth.take(scored, axis=0)
+        weights = None if self.weights is None else at(self.weights, scored)
+        truth = at(self.truth, scored)
         return Pooled(truth, values, labels, self.positive, gives_scores, self.loss, weights)
 
     def baseline(self, scored: IntArray, trainable: BoolArray) -> Pooled:
@@ -97,9 +99,10 @@ class Folding:
         row above another, and in a shuffled scheme it names one class throughout. Otherwise,
         leaving one out of two equal classes, it would have an AUC of 0 and be wrong every time.
         """
-        splits, folds = self.splits, self.splits.fold_of[trainable] + 1
-        weights = None if self.weights is None else self.weights[trainable]
-        truth, shape = self.truth[trainable], (splits.count + 1, self.n_outputs)
+        splits, used = self.splits, np.flatnonzero(trainable)
+        truth, folds = at(self.truth, used), at(splits.fold_of, used) + 1
+        weights = None if self.weights is None else at(self.weights, used)
+        shape = splits.count + 1, self.n_outputs
         if self.classes is None:
             origin = truth[0]  # Sums about it keep their digits, and a constant stays exact.
             terms = (truth - origin).T * (1 if weights is None else weights)
@@ -113,12 +116,17 @@ class Folding:
         with np.errstate(invalid="ignore"):
             means = origin + learnt[:, :-1] / learnt[:, -1:]
             overall = np.broadcast_to(total[:-1] / total[-1], means.shape)
-        tested_by, labels = splits.fold_of[scored], None
+        tested_by, labels = at(splits.fold_of, scored), None
         if self.classes:
             shares = overall if self.splitter.shuffles else means
             labels = choose_classes(shares, self.positive)[0][tested_by]
         pooled = self.pool(scored, means.take(tested_by, axis=0), labels, False)
         return replace(pooled, ranks_rows=False)
+
+
+def at(array: Array, places: IntArray) -> Array:
+    """The rows at distinct, ascending `places`. If that is all of them, nothing is copied."""
+    return array if len(places) == len(array) else array.take(places, axis=0)
 
 
 def _truth(frame: Frame, roles: Roles) -> tuple[FloatArray, tuple[Label, ...] | None]:

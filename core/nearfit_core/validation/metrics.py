@@ -61,7 +61,8 @@ def _mean_of(name: str, task: Task, losses: PerRow, needs_loss: bool = False) ->
 
 
 def _absolute_errors(pooled: Pooled) -> FloatArray:
-    return over_outputs(np.abs(pooled.truth - pooled.values))
+    errors = pooled.truth - pooled.values
+    return over_outputs(np.abs(errors, out=errors))
 
 
 def _rmse(pooled: Pooled) -> float:
@@ -74,7 +75,8 @@ def _rmse_influence(pooled: Pooled) -> FloatArray:
 
 def _squared_deviations(pooled: Pooled) -> FloatArray:
     shifted = pooled.truth - pooled.truth[0]  # Exactly 0 for a constant.
-    return over_outputs(np.square(shifted - np.average(shifted, 0, pooled.weights)))
+    shifted -= np.average(shifted, 0, pooled.weights)
+    return over_outputs(np.square(shifted, out=shifted))
 
 
 def _r_squared(pooled: Pooled) -> float:
@@ -195,7 +197,7 @@ def std_error(metric: Metric, pooled: Pooled) -> float:
 
 def std_error_of_mean(values: FloatArray, weights: FloatArray | None = None) -> float:
     """SD / √n; NaN for one row."""
-    unit = float(np.abs(values).max()) or 1.0  # Squared errors are squared again here.
+    unit = float(max(values.max(), -values.min())) or 1.0  # Squared errors are squared again here.
     if len(values) < 2 or not math.isfinite(unit):
         return math.nan
     values = values / unit

@@ -16,7 +16,7 @@ from nearfit_core.modeling.estimator import Estimator
 from nearfit_core.modeling.kind import ClosedForm
 from nearfit_core.modeling.model import PredictOptions
 from nearfit_core.modeling.recipe import Recipe
-from nearfit_core.validation.folding import Folding
+from nearfit_core.validation.folding import Folding, at
 from nearfit_core.validation.pooled import Pooled
 
 # Copying a fold's rows, coding them and predicting, beside the fit itself.
@@ -109,9 +109,9 @@ class OutOfFold:
         return np.asarray(~np.isnan(self._values[:, 0]) & self._candidate.trainable)
 
     def pool(self, scored: IntArray) -> Pooled:
-        labels = None if self._labels is None else self._labels[scored]
+        labels = None if self._labels is None else at(self._labels, scored)
         gives_scores = self._candidate.recipe.kind.estimator.gives_scores
-        return self._folding.pool(scored, self._values.take(scored, axis=0), labels, gives_scores)
+        return self._folding.pool(scored, at(self._values, scored), labels, gives_scores)
 
 
 def predict_fold(

@@ -75,9 +75,12 @@ class Folds:
             raise _too_few_rows(
                 f"folds is {self.folds}", rows, "Use at least 2 folds, and no more folds than rows"
             )
-        fold_of = np.empty(rows.count, dtype=np.int64)
-        fold_of[_shuffled(rows, self.seed)] = np.arange(rows.count) % self.folds
-        return Splits(fold_of, self.folds)
+        # Scattered writes are several times as fast into an array that fits the processor's cache.
+        one_round = np.arange(self.folds, dtype=np.min_scalar_type(self.folds))
+        dealt = np.tile(one_round, rows.count // self.folds + 1)[: rows.count]
+        fold_of = np.empty_like(dealt)
+        fold_of[_shuffled(rows, self.seed)] = dealt
+        return Splits(fold_of.astype(np.int64), self.folds)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ With Q = √W Z R⁻¹ and weighted residuals e, leaving out the rows F moves th
 δ = −(I − Q_FᵀQ_F)⁻¹ Q_Fᵀe_F in Q's coordinates. For one row that is the familiar e / (1 − h).
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
@@ -50,7 +51,8 @@ def held_out_values(
     assert isinstance(estimator.intervals, ExactIntervals)
     sample, predictor = training.whole("validation"), estimator.predictor
     y, root = as_matrix(sample.targets), estimator.intervals.covariance_root
-    is_log, folds = estimator.smearing is not None, fold_of[sample.rows]
+    rows = slice(None) if sample.n_rows == len(fold_of) else sample.rows
+    is_log, folds = estimator.smearing is not None, fold_of[rows]
     fit = _Fit(sample, np.log(y) if is_log else y, predictor.design, root, predictor.coefficients)
     values, count = np.full((len(fold_of), y.shape[1]), np.nan), int(fold_of.max()) + 1
     runs = chunk_spans(sample.n_rows, COPIES_OF_A_RUN * len(root))
@@ -63,7 +65,7 @@ def held_out_values(
         return HeldOut(values, None, np.arange(count))
     found = np.concatenate(map_in_order(predict, runs))
     with np.errstate(over="ignore"):
-        values[sample.rows] = found = np.exp(found) if is_log else found
+        values[rows] = found = np.exp(found) if is_log else found
     if len(to_refit := np.unique(folds[~np.isfinite(found).all(axis=1)])):
         values[np.isin(fold_of, to_refit)] = np.nan
     return HeldOut(values, None, to_refit)
@@ -96,7 +98,7 @@ class _Fit:
         """For each fold, over its share of `rows`: the Gram matrix of √W [Z or Q; residuals]."""
         p = self.design.width
         joint = np.empty((p + self.y.shape[1], rows.stop - rows.start))
-        self.design.fill(self.sample.features, rows, joint[:p])
+        self._fill(rows, joint[:p])
         joint[p:] = self.y[rows].T - self.coefficients.T @ joint[:p]
         if not self.sums_terms:
             joint = np.vstack([self.root.T @ joint[:p], joint[p:]])
@@ -122,7 +124,11 @@ class _Fit:
         z, own = self._terms(rows), (folds[rows], np.arange(rows.stop - rows.start))
         return np.column_stack([(output @ z)[own] for output in coefficients.transpose(2, 0, 1)])
 
+    @cached_property
+    def _fill(self) -> Callable[[slice, FloatArray], None]:
+        return self.design.filler(self.sample.features)
+
     def _terms(self, rows: slice) -> FloatArray:
         z = np.empty((self.design.width, rows.stop - rows.start))
-        self.design.fill(self.sample.features, rows, z)
+        self._fill(rows, z)
         return z
