@@ -79,7 +79,9 @@ def code_inputs(signature: Signature, frame: Frame, findings: Findings) -> Float
     return as_matrix([code_column(f, frame.columns[f.name], findings) for f in signature.features])
 
 
-def code_column(feature: Feature, column: Column, findings: Findings) -> FloatArray:
+def code_column(
+    feature: Feature, column: Column, findings: Findings, is_target: bool = False
+) -> FloatArray:
     is_plain = feature.levels is None and column.bad is None
     if is_plain and np.abs(column.values).max(initial=0) <= LARGEST_VALUE:  # NaN fails this too.
         return column.values
@@ -90,7 +92,7 @@ def code_column(feature: Feature, column: Column, findings: Findings) -> FloatAr
     if feature.levels is None:
         values = _bounded(name, column.values, findings)
     else:
-        values = _match_levels(feature, column.as_categories(), findings)
+        values = _match_levels(feature, column.as_categories(), findings, is_target)
     if not len(rows := np.flatnonzero(missing)):
         return values
     if feature.keeps_gaps:
@@ -129,7 +131,9 @@ def _bounded(name: str, values: FloatArray, findings: Findings) -> FloatArray:
     return np.where(np.abs(values) > LARGEST_VALUE, np.nan, values)
 
 
-def _match_levels(feature: Feature, column: Column, findings: Findings) -> FloatArray:
+def _match_levels(
+    feature: Feature, column: Column, findings: Findings, is_target: bool
+) -> FloatArray:
     name, labels = feature.name, column.levels or ()
     exact = [feature.lookup.find(label) for label in labels]
     found = [
@@ -145,7 +149,7 @@ def _match_levels(feature: Feature, column: Column, findings: Findings) -> Float
         detail = f"Took {quote(sent)} in {quote(name)} for {quote(known)}, which differs by case."
         findings.notices.append(Notice("matched_by_case", detail, name, listed_rows(rows)))
     rows = np.flatnonzero(inexact & np.isnan(values))
-    if len(rows) and (feature.keeps_gaps or findings.averages_unseen):
+    if len(rows) and not is_target and (feature.keeps_gaps or findings.averages_unseen):
         detail = (
             f"Training never saw {quote(labels[int(column.values[rows[0]])])} in {quote(name)}. "
             f"Predicted {count_of(len(rows), 'row')} with a new category from the other features."
@@ -154,12 +158,12 @@ def _match_levels(feature: Feature, column: Column, findings: Findings) -> Float
         values[rows] = np.nan if feature.keeps_gaps else UNSEEN
     elif len(rows):
         levels = quote_all([level for level in feature.levels or () if level is not None])
+        way_out = "" if is_target else ", or set on_unseen to 'average'"
 
         def explain(row: int) -> str:
             return (
                 f"Row {row} has {quote(labels[int(column.values[row])])} in {quote(name)}, "
-                f"a category that training never saw. Send one of {levels}, or set on_unseen to "
-                "'average'."
+                f"a category that training never saw. Send one of {levels}{way_out}."
             )
 
         findings.faults.append(Fault("unseen_category", name, rows, explain))

@@ -37,11 +37,12 @@ def evaluate(model: Model, frame: Frame, options: PredictOptions) -> Evaluated:
     """`frame` has a column for each feature and target, and may have the rows' weights."""
     signature, findings = model.signature, Findings(averages_unseen=options.on_unseen == "average")
     x = code_inputs(signature, frame, findings)
-    findings.averages_unseen = False  # A class that training never saw is a mistake.
     weights = frame.columns.get(signature.weights or "")
     if weights is not None and weights.levels is None:
         options = options.with_weights(weights.values)
-    y = as_matrix([code_column(t, frame.columns[t.name], findings) for t in signature.targets])
+    y = as_matrix(
+        [code_column(t, frame.columns[t.name], findings, is_target=True) for t in signature.targets]
+    )
     incomplete = _drop_incomplete(findings, frame.n_rows)
     novel = _admit_novel_classes(signature, findings, y, options)
     findings.settle(options.on_bad_row)

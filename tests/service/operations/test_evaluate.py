@@ -146,6 +146,18 @@ def test_a_class_that_training_never_saw_is_wrong(api):
     assert "unseen_class" in warning_codes(reply)
 
 
+@pytest.mark.parametrize("on_unseen", ["error", "average"])
+def test_a_class_that_the_loss_lacks_is_refused_whatever_on_unseen(api, on_unseen):
+    api.upload("ab", {"x": [0, 1, 10, 11], "y": list("aabb")})
+    api.fit("ab", "ab", "y", "knn", k=1)
+    api.upload("ac", {"x": [0, 10], "y": list("ac")})
+    loss = {"a": {"a": 0, "b": 1}, "b": {"a": 1, "b": 0}}
+    request = {"dataset": "ac", "loss": loss, "on_unseen": on_unseen}
+    problem = api.post("/v1/models/ab/evaluate", json=request).json()
+    assert (problem["code"], problem["column"]) == ("unseen_category", "y")
+    assert "on_unseen" not in problem["detail"]
+
+
 def test_only_the_very_table_that_trained_the_model_warns(api):
     api.upload("again", OLD)
     api.fit("again", "again", "price")
