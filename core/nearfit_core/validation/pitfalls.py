@@ -99,9 +99,7 @@ def duplicate_rows(rows: IntArray) -> list[Notice]:
 
 
 def skipped_rows(rows: IntArray, candidates: Sequence[int]) -> list[Notice]:
-    who = "the model"
-    if candidates:
-        who = f"candidate{'s' * (len(candidates) > 1)} {quote_all(candidates)}"
+    who = _named(candidates) if candidates else "the model"
     detail = (
         f"The figures leave out {count_of(len(rows), 'row')} that {who} could not be scored on: "
         "they have a missing value, a weight of 0, or a category that their fold never saw. "
@@ -117,6 +115,18 @@ def absent_classes(classes: Sequence[Label], absent: Collection[int]) -> list[No
         "merge it with another."
     )
     return [Notice("class_missing_from_fold", detail)] if absent else []
+
+
+def unranked(metric: str, candidates: Sequence[int]) -> list[Notice]:
+    detail = (
+        f"{quote(metric)} is undefined for {_named(candidates)}, and an undefined figure is ranked "
+        "last, however good the model. Set metric to one that is not null for any candidate."
+    )
+    return [Notice("metric_undefined", detail)] if candidates else []
+
+
+def _named(candidates: Sequence[int]) -> str:
+    return f"candidate{'s' * (len(candidates) > 1)} {quote_all(candidates)}"
 
 
 def rare_class(baseline: Scores) -> list[Notice]:

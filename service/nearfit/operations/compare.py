@@ -1,5 +1,6 @@
 """Rank candidate fits by cross-validation."""
 
+import math
 from functools import partial
 
 from nearfit.operations.recipe_builder import RecipeBuilder
@@ -52,6 +53,8 @@ def _compare(
         with services.affording(contest.cost(), "This comparison", way_out):
             outcome = contest.run(metric, services.mapper)
     notices = builder.notices + outcome.notices
+    unranked = [own.candidate for own in outcome.results if math.isnan(own.metrics[metric.name])]
+    notices += pitfalls.unranked(metric.name, unranked)
     if outcome.baseline and metric.name == "error_rate":
         notices += pitfalls.rare_class(outcome.baseline)
     return Comparison(

@@ -131,6 +131,15 @@ def test_the_baseline_of_equal_classes_is_as_good_as_chance(api, scheme, n_class
     assert {name: found[name] for name in wanted} == pytest.approx(wanted)
 
 
+def test_a_candidate_that_the_metric_cannot_rank_is_named(api):
+    candidates = [{"kind": kind, "task": "classification", **AB} for kind in ("linear", "logistic")]
+    reply = ok(try_compare(api, "two", candidates, metric="log_loss"))
+    assert [result["candidate"] for result in reply["results"]] == [1, 0]
+    [warning] = [own for own in reply["warnings"] if own["code"] == "metric_undefined"]
+    assert "candidate 0," in warning["detail"]
+    assert "metric_undefined" not in warning_codes(ok(try_compare(api, "two", candidates)))
+
+
 def test_the_stored_model_is_fitted_on_all_rows_and_keeps_its_validation(api):
     plain = api.fit("kept", "t", "y", **AB)
     model = api.fit("kept", "t", "y", **AB, validation={"method": "holdout", "fraction": 0.3})
