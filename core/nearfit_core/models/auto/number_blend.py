@@ -133,7 +133,8 @@ class NumberBlend:
     def _carried_on(self, y: FloatArray, trend: FloatArray | float) -> FloatArray:
         if self.scale.is_log:
             return np.asarray(y * np.exp(np.minimum(self.scale.spread * trend, LARGEST_EXPONENT)))
-        return y + self.scale.spread * trend
+        # A trend may pass any limit that the rows have shown, but a count stops at 0.
+        return np.maximum(y + self.scale.spread * trend, 0 if self.bounds[0] == 0 else -np.inf)
 
     def _to_plain(self, t: FloatArray) -> FloatArray:
         believed = np.minimum(np.maximum(t, self.reach[0]), self.reach[1])
