@@ -82,7 +82,9 @@ def _internal_validation(model: Model, training: Training, held_out: FloatArray)
         return Validation("internal", None, 0, {}, {}, [pitfalls.NO_BETTER_THAN_BASELINE])
     pooled = Pooled(truth[scored], values, labels, signature.positive, model.estimator.gives_scores)
     baseline = pooled.predicting(usual)
-    copies = pitfalls.copied_rows([*sample.targets, *sample.features], np.arange(len(truth)))
+    rows = scored if len(scored) < len(truth) else slice(None)
+    columns = [column[rows] for column in (*sample.targets, *sample.features)]
+    copies = scored[pitfalls.copied_rows(columns, scored)]
     notices = [
         *pitfalls.shuffled_dates(signature.features),
         *pitfalls.duplicate_rows(sample.rows[copies]),

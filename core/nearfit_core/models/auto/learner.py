@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nearfit_core.base import progress
-from nearfit_core.base.arrays import AnyArray, FloatArray, IntArray
+from nearfit_core.base.arrays import AnyArray, FloatArray
 from nearfit_core.base.errors import InvalidInput, Notice, quote
 from nearfit_core.base.limits import Cost, over_limit
 from nearfit_core.base.parallel import map_in_order, spans
@@ -23,8 +23,9 @@ from nearfit_core.models.auto.grid import Grid
 from nearfit_core.models.auto.leaks import leak_notices
 from nearfit_core.models.auto.neighborhood import PARTS, fit_smoothers
 from nearfit_core.models.auto.number_blend import NumberBlend
-from nearfit_core.models.auto.order import shuffled_order
+from nearfit_core.models.auto.order import Order
 from nearfit_core.models.auto.plan import Plan
+from nearfit_core.models.auto.repeats import repeat_notices
 from nearfit_core.models.auto.trends import trend_table
 from nearfit_core.models.neighbors.rows import Rows
 
@@ -58,21 +59,20 @@ class Auto:
         if min(len(signature.features), training.n_rows) > limits.max_terms:
             cause = f"Each of the {len(signature.features):,} features is at least one term"
             raise over_limit("max_terms", limits.max_terms, cause, "Use fewer features")
-        cost = self._plan(training).cost(signature)
+        cost = Plan.of(signature, training.n_rows, self.effort == "quick").cost(signature)
         if self.effort != "quick":
             limits.check_work(cost.seconds, "This fit", "Set effort to 'quick', use fewer rows")
         return cost
 
-    def _plan(self, training: Training) -> Plan:
-        return Plan.of(training.signature, training.n_rows, self.effort == "quick")
-
     def fit(self, training: Training) -> EstimatorFit:
-        signature, plan = training.signature, self._plan(training)
+        signature = training.signature
         sample, names = training.whole("the automatic model"), signature.feature_names
         by_name = [sample.features[j] for j in sorted(range(len(names)), key=names.__getitem__)]
         with progress.stage(0, 0.02):
-            order = shuffled_order([*by_name, *sample.targets], self.seed)
-            y, x = sample.targets[0][order], as_matrix(sample.features, order[: spread.MOST_ROWS])
+            order = Order.of([*by_name, *sample.targets], self.seed)
+            plan = Plan.of(signature, len(order.rows), self.effort == "quick")
+            y = sample.targets[0][order.rows]
+            x = as_matrix(sample.features, order.rows[: spread.MOST_ROWS])
             grid = Grid.of(signature.features, list(x.T), plan.n_knots)
             positions = _locate(grid, sample, order)
         additive = Additive.of(grid, positions, bool(signature.classes), plan.most_columns)
@@ -92,7 +92,7 @@ class Auto:
                 )
             with progress.stage(0.88, 0.9):
                 blend, held_out = _blend(blend, base.held_out, smoothed, y, plan.n_folds > 1)
-            ensemble = Ensemble(smoothers, positions, Rows.of(sample), order)
+            ensemble = Ensemble(smoothers, positions, Rows.of(sample), order.rows)
         noise = None
         if isinstance(blend, NumberBlend):
             with progress.stage(0.9, 1):
@@ -101,23 +101,23 @@ class Auto:
         table = np.hstack([base.table, trend_table(grid, additive.basis.counts, base.table)])
         estimator = AutoEstimator(signature, grid, table, blend, noise, ensemble)
         report = _report(estimator, base, positions, y, alone, held_out)
-        in_place = np.empty_like(held_out)
-        in_place[order] = held_out
+        in_place = np.full((len(order.places), held_out.shape[1]), np.nan)
+        in_place[order.rows] = held_out
         notices = [
             Notice("constant_column", f"Left out {quote(name)}, which never varies.", name)
             for name in np.delete(names, grid.features[1:]).tolist()
         ]
-        return EstimatorFit(estimator, report, notices + leak_notices(signature, x, y), in_place)
+        notices += repeat_notices(len(in_place), len(y)) + leak_notices(signature, x, y)
+        return EstimatorFit(estimator, report, notices, in_place)
 
 
-def _locate(grid: Grid, sample: Sample, order: IntArray) -> AnyArray:
-    positions, places = np.empty((len(order), len(grid)), np.float32), np.empty_like(order)
-    places[order] = np.arange(len(order))
+def _locate(grid: Grid, sample: Sample, order: Order) -> AnyArray:
+    positions = np.empty((len(order.rows), len(grid)), np.float32)
 
     def locate(rows: slice) -> None:
-        positions[places[rows]] = grid.locate(as_matrix(sample.features, rows))
+        positions[order.places[rows]] = grid.locate(as_matrix(sample.features, rows))
 
-    map_in_order(locate, spans(len(order), ROWS_A_JOB))
+    map_in_order(locate, spans(len(order.places), ROWS_A_JOB))
     return positions
 
 

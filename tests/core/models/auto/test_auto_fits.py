@@ -157,6 +157,12 @@ def test_neither_a_count_nor_its_interval_goes_below_zero(rng):
     assert estimate.extras["lower"].min() == 0
 
 
+def test_a_falling_count_stops_at_zero(rng):
+    t = np.arange(60)
+    fitted = fit(frame_of(t=t, y=np.maximum(np.rint(56 - t + rng.normal(size=60)), 0)))
+    np.testing.assert_allclose(values(fitted, t=[-20, 80, 120])[:, 0], [76, 0, 0], atol=2)
+
+
 @each_effort
 @pytest.mark.parametrize("shift", [0, -4])
 def test_probabilities_are_near_the_true_ones_however_rare_the_class(rng, effort, shift):
@@ -238,3 +244,20 @@ def test_a_feature_that_gives_the_target_is_a_possible_leak(rng):
         "reason",
         "refund",
     ]
+
+
+def test_a_leak_shows_in_a_few_rows_among_ties_and_behind_gaps(rng):
+    for y in (rng.normal(size=10), rng.normal(size=22), np.arange(30) % 5):
+        assert leaks(frame_of(copy=-1.2 * y, other=rng.normal(size=len(y)), y=y)) == ["copy"]
+    y = rng.normal(size=100)
+    assert leaks(frame_of(copy=np.where(rng.random(100) < 0.2, np.nan, 1.2 * y), y=y)) == ["copy"]
+    assert leaks(frame_of(in_order_by_chance=np.arange(6), y=np.sort(y[:6]))) == []
+
+
+def test_a_table_uploaded_twice_gives_the_model_of_the_table(rng):
+    x = rng.normal(size=(80, 3))
+    y = x[:, 0] + rng.normal(size=80)
+    once, twice = fit(frame_of(x, y=y)), fit(frame_of(np.r_[x, x], y=np.r_[y, y]))
+    np.testing.assert_array_equal(values(twice, x + 0.1), values(once, x + 0.1))
+    np.testing.assert_array_equal(np.nanmax(twice.held_out.reshape(2, 80, 1), 0), once.held_out)
+    assert [notice.code for notice in twice.notices] == ["table_repeated"]

@@ -14,7 +14,7 @@ from nearfit_core.models.auto.kernels import pull_back
 from nearfit_core.models.auto.lapack import inverse_root
 from nearfit_core.models.auto.lengths import Guide, Lengths
 from nearfit_core.models.auto.losses import SHARED_ERROR, left_out_slopes, likelihood_slopes
-from nearfit_core.models.auto.order import shuffled_order
+from nearfit_core.models.auto.order import Order
 from nearfit_core.models.auto.smoother import Smoother
 
 both_norms = pytest.mark.parametrize("squared", [False, True])
@@ -215,6 +215,27 @@ def test_a_prediction_does_not_jump_between_patches(small_patches):
         return np.abs(np.diff(given[:, 0])).max()
 
     assert largest_step(40_000) < largest_step(4_000) / 5
+
+
+def shuffled_order(columns, seed):
+    return Order.of(columns, seed).rows
+
+
+def test_only_a_repeated_table_loses_its_copies():
+    rng = np.random.default_rng(0)
+    measured, truth_table = rng.normal(size=(200, 3)), np.array(list(np.ndindex(2, 2, 2, 2, 2)))
+    sampled = [rng.integers(0, 4, (n, 4)) for n in (10, 100, 500, 5000)]
+    drawn = measured[rng.integers(0, 200, 500)]
+    for table in (*sampled, drawn, np.tile(truth_table, (20, 1)), np.r_[measured, measured[:40]]):
+        assert len(Order.of(list(table.T), 0).rows) == len(table)
+    for table, n_kept in (
+        (np.tile(measured, (3, 1)), 200),
+        (np.r_[measured, measured[:150]], 200),
+        (np.tile(np.r_[measured, measured[:5]], (2, 1)), 205),
+    ):
+        order = Order.of(list(table.T), 0)
+        assert len(order.rows) == n_kept
+        np.testing.assert_array_equal(table[order.rows][order.places], table)
 
 
 def test_the_order_depends_on_what_rows_hold_and_on_the_seed():
