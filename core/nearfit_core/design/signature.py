@@ -142,6 +142,11 @@ class Signature:
         return all(f.type in ("number", "integer") and f.levels is None for f in self.features)
 
     @cached_property
+    def lacks_shares(self) -> bool:
+        """It has a category, and was stored in format 1."""
+        return any(feature.levels and feature.shares is None for feature in self.features)
+
+    @cached_property
     def ranges(self) -> FloatArray:
         """[2, p]: the least and greatest coded training value of each feature."""
         return np.array([[f.minimum for f in self.features], [f.maximum for f in self.features]])

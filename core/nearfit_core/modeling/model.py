@@ -104,7 +104,7 @@ class Model:
         summary = self.summary.size_bytes() if self.summary else 0
         return self.signature.size_bytes() + self.estimator.size_bytes() + summary
 
-    @property
+    @cached_property
     def terms(self) -> Terms | None:
         has_one_target = len(self.signature.targets) == 1
         return self.kind.terms(self.estimator) if self.kind.terms and has_one_target else None
@@ -116,8 +116,10 @@ class Model:
 
     @cached_property
     def explainer(self) -> Explainer:
+        if (terms := self.terms) and not terms.needs_summary:
+            return terms.centred(np.empty(0))
         summary = self.require_summary("explain")
-        if terms := self.terms:
+        if terms:
             return terms.centred(summary.term_means)
         return SampledExplainer(self.signature, self.estimator, summary.rows)
 

@@ -54,7 +54,14 @@ def _on_unseen(model: "Model") -> NearfitError | None:
     refusing = [f for f in model.signature.features if f.levels and not f.keeps_gaps]
     if refusing and "on_unseen" not in model.kind.outputs:
         return unsupported(f"Kind {model.kind.name!r} cannot average over levels. Omit on_unseen.")
-    return refit_needed("on_unseen") if refusing and refusing[0].shares is None else None
+    is_lacking = model.kind.unseen_takes_shares and model.signature.lacks_shares
+    return refit_needed("on_unseen") if is_lacking else None
+
+
+def _explain(model: "Model") -> NearfitError | None:
+    if model.terms and not model.terms.needs_summary:
+        return None
+    return needs_one_target(model, "explain")
 
 
 def _loss(model: "Model") -> NearfitError | None:
@@ -78,7 +85,7 @@ def _threshold(model: "Model") -> NearfitError | None:
 REFUSALS: dict[str, Callable[["Model"], NearfitError | None]] = {
     "interval": _interval,
     "neighbors": _neighbors,
-    "explain": lambda model: needs_one_target(model, "explain"),
+    "explain": _explain,
     "on_unseen": _on_unseen,
     "threshold": _threshold,
     "loss": _loss,

@@ -38,6 +38,10 @@ class Explainer(Protocol):
 class Terms(Protocol):
     """It pickles, since the training rows may be on other machines."""
 
+    @property
+    def needs_summary(self) -> bool:
+        """False if the signature alone has all the training means, even in format 1."""
+
     def sums(self, columns: Sequence[FloatArray]) -> FloatArray:
         """Of each figure whose training mean it needs, the sum over these rows: maybe none."""
 
@@ -52,6 +56,7 @@ class Curves:
     base: FloatArray  # [K]
     curves: Callable[[FloatArray], FloatArray]  # From coded rows [n, p] to [n, p, K].
     means: FloatArray | float = 0.0
+    needs_summary = True
 
     def sums(self, columns: Sequence[FloatArray]) -> FloatArray:
         total = np.zeros((len(columns), len(self.base)))

@@ -80,6 +80,10 @@ class LinearTerms:
             )
         )
 
+    @property
+    def needs_summary(self) -> bool:
+        return bool(self._subsets.terms) or self.signature.lacks_shares
+
     def sums(self, columns: Sequence[FloatArray]) -> FloatArray:
         subsets = self._subsets
         total = np.zeros(subsets.width)

@@ -10,6 +10,7 @@ KNN = Kind(
     Knn,
     KnnEstimator,
     outputs=("interval", "neighbors", "on_unseen"),
+    unseen_takes_shares=False,
     plots=("k-curve",),
     leave_one_out=ClosedForm(has_closed_form, held_out_values),
 )

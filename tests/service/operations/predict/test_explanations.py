@@ -325,6 +325,25 @@ def test_a_model_of_format_1_asks_to_be_refitted(tmp_path):
         assert api.predict("linear", row, explain=True)["explained"] == "prediction"
 
 
+def test_a_model_of_format_1_does_what_needs_no_summary(tmp_path):
+    with serving(data_dir=shutil.copytree(FORMAT_1, tmp_path / "store")) as api:
+        homes = pl.DataFrame(api.rows("homes"))
+        # The second version of "linear" has area as its only feature.
+        reply = api.predict("linear@2", [[90]], explain=True)
+        slope = np.polyfit(homes["area"], homes["price"], 1)[0]
+        assert reply["explanations"][0] == {
+            "base": pytest.approx(homes["price"].mean()),
+            "contributions": {"area": pytest.approx(slope * (90 - homes["area"].mean()))},
+        }
+        # With every level equally far, the nearest are those by area and age alone.
+        gaps = np.hypot(homes["area"].to_numpy() - 90.3, homes["age"].to_numpy() - 15.1)
+        reply = api.predict("knn-number", [[90.3, 15.1, "Atlantis"]], on_unseen="average")
+        nearest = homes["price"].to_numpy()[gaps.argsort()[:5]]
+        assert reply["predictions"] == [pytest.approx(nearest.mean())]
+        for model, option in [("linear@2", "explain"), ("knn-number", "on_unseen")]:
+            assert option in ok(api.get(f"/v1/models/{model}/signature"))["supports"]["options"]
+
+
 def test_the_importance_plot_has_the_shares_of_the_mean_contribution(api):
     x = TABLES["small"].select("a", "b", "idle")
     api.upload("exact", x.with_columns(y=3 * pl.col("a") - pl.col("b")))
