@@ -37,6 +37,8 @@ class BadCells:
     first_value: object
     # Finishes "Row 3 has 'abc' in 'area', which ...", way out included, with no full stop.
     reason: str
+    # Some are only ambiguous, like 03/04/2026, and more rows might have settled them.
+    is_in_doubt: bool = False
 
 
 @dataclass(frozen=True)

@@ -164,7 +164,8 @@ def _read_column(feature: Feature, readings: Readings, conventions: Conventions)
     if not len(rows := np.union1d(cast.strays, np.flatnonzero(unsettled))):
         return column
     reason = convention.question if convention and unsettled[rows[0]] else misfit(feature)
-    return with_bad_cells(column, BadCells(rows, readings.text[int(rows[0])], reason))
+    bad = BadCells(rows, readings.text[int(rows[0])], reason, bool(unsettled.any()))
+    return with_bad_cells(column, bad)
 
 
 def with_bad_cells(column: Column, bad: BadCells) -> Column:
@@ -172,5 +173,6 @@ def with_bad_cells(column: Column, bad: BadCells) -> Column:
     values[bad.rows] = np.nan
     if (earlier := column.bad) is not None:
         first = min(earlier, bad, key=lambda cells: int(cells.rows[0]))
-        bad = replace(first, rows=np.union1d(earlier.rows, bad.rows))
+        is_in_doubt = earlier.is_in_doubt or bad.is_in_doubt
+        bad = replace(first, rows=np.union1d(earlier.rows, bad.rows), is_in_doubt=is_in_doubt)
     return replace(column, values=values, bad=bad)

@@ -28,13 +28,16 @@ _NUMBERS, _SCALARS = {int, float, NoneType}, {int, float, bool, str, NoneType}
 
 
 def rows_for_model(
-    rows: list[Any], features: Sequence[Feature], read_as: Mapping[str, Any]
+    rows: list[Any], features: Sequence[Feature], read_as: Mapping[str, Any], first_row: int = 0
 ) -> tuple[Frame, list[Notice]]:
-    """Each row is an object, or a list in the order of `features`."""
+    """Each row is an object, or a list in the order of `features`.
+
+    A refusal numbers the rows from `first_row`. Those in `Column.bad` count from 0.
+    """
     if not read_as.get("missing") and (frame := _plain_numbers(rows, features)):
         return frame, []
     names = [feature.name for feature in features]
-    sent, notices = pick(rows, names) if rows else ([[] for _ in names], [])
+    sent, notices = pick(rows, names, first_row) if rows else ([[] for _ in names], [])
     columns = {
         feature.name: _column(feature, values, read_as)
         for feature, values in zip(features, sent, strict=True)

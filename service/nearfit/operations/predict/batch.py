@@ -1,7 +1,6 @@
 """Rows to predict, read from JSON or from a table."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -62,20 +61,20 @@ def group_rows(served: Served) -> int:
 def batch_by_groups(
     served: Served, fields: PredictFields, groups: Iterable[list[Any]]
 ) -> Batch | None:
-    """None if a row or a cell is at fault. Its number, and its verdict, need all rows at once."""
+    """None if a cell is ambiguous: only all the rows at once can settle it."""
     parts: list[Batch] = []
-    with suppress(InvalidInput):
-        for rows in groups:
-            parts.append(part := _read(served, fields, rows))
-            if any(column.bad for column in part.frame.columns.values()):
-                return None
-        frames = [part.frame.columns for part in parts]
-        return Batch(
-            Frame({name: _joined([columns[name] for columns in frames]) for name in frames[0]}),
-            merge_notices(notice for part in parts for notice in part.notices),
-            {name: [cell for part in parts for cell in part.kept[name]] for name in parts[0].kept},
-        )
-    return None
+    first_rows = [0]
+    for rows in groups:
+        parts.append(part := _read(served, fields, rows, first_rows[-1]))
+        if any(column.bad and column.bad.is_in_doubt for column in part.frame.columns.values()):
+            return None
+        first_rows.append(first_rows[-1] + len(rows))
+    frames = [part.frame.columns for part in parts]
+    return Batch(
+        Frame({name: _joined([own[name] for own in frames], first_rows) for name in frames[0]}),
+        merge_notices(notice for part in parts for notice in part.notices),
+        {name: [cell for part in parts for cell in part.kept[name]] for name in parts[0].kept},
+    )
 
 
 def _grouped(runs: Iterable[list[Any]], n_rows: int) -> Iterator[list[Any]]:
@@ -88,23 +87,25 @@ def _grouped(runs: Iterable[list[Any]], n_rows: int) -> Iterator[list[Any]]:
     yield group
 
 
-def _read(served: Served, fields: PredictFields, rows: list[Any]) -> Batch:
+def _read(served: Served, fields: PredictFields, rows: list[Any], first_row: int = 0) -> Batch:
     signature = served.model.signature
-    frame, notices = rows_for_model(rows, signature.features, served.read_as)
+    frame, notices = rows_for_model(rows, signature.features, served.read_as, first_row)
     for weight in weights_wanted(signature, fields):
         sent = [[row.get(weight.name) if type(row) is dict else None] for row in rows]
         frame = Frame({**frame.columns, **rows_for_model(sent, [weight], {})[0].columns})
     kept: dict[str, list[Any]] = {}
     for name in fields.keep:
-        kept[name], found = _kept(rows, name, signature.feature_names)
+        kept[name], found = _kept(rows, name, signature.feature_names, first_row)
         notices = [*notices, *found]
     return Batch(frame, notices, kept)
 
 
-def _kept(rows: list[Any], name: str, features: list[str]) -> tuple[list[Any], list[Notice]]:
+def _kept(
+    rows: list[Any], name: str, features: list[str], first_row: int
+) -> tuple[list[Any], list[Notice]]:
     if list in set(map(type, rows)):
         if not (feature := Names(features).find(name)):
-            row = list(map(type, rows)).index(list)
+            row = first_row + list(map(type, rows)).index(list)
             raise InvalidInput(
                 "missing_column",
                 f"Row {row} is a list, which holds only features, and keep names {quote(name)}. "
@@ -116,13 +117,17 @@ def _kept(rows: list[Any], name: str, features: list[str]) -> tuple[list[Any], l
         rows = [[row[place]] if type(row) is list else row for row in rows]
     if not rows:
         return [], []
-    (values,), notices = pick(rows, [name])
+    (values,), notices = pick(rows, [name], first_row)
     return list(values), notices
 
 
-def _joined(columns: Sequence[Column]) -> Column:
+def _joined(columns: Sequence[Column], first_rows: Sequence[int]) -> Column:
+    first = columns[0]
+    if bad := [(c.bad, row) for c, row in zip(columns, first_rows, strict=False) if c.bad]:
+        rows = np.concatenate([cells.rows + first_row for cells, first_row in bad])
+        first = replace(first, bad=replace(bad[0][0], rows=rows))
     if all(column.levels is None for column in columns):
-        return replace(columns[0], values=np.concatenate([column.values for column in columns]))
+        return replace(first, values=np.concatenate([column.values for column in columns]))
     codes: dict[Label, int] = {}
     values = [
         recode(
@@ -130,4 +135,4 @@ def _joined(columns: Sequence[Column]) -> Column:
         )
         for column in map(Column.as_categories, columns)
     ]
-    return replace(columns[0], values=np.concatenate(values), levels=tuple(codes))
+    return replace(first, values=np.concatenate(values), levels=tuple(codes))

@@ -78,11 +78,11 @@ def read_json_lines(source: Source) -> Cells:
     return _from_objects(source, rows)
 
 
-def transpose(rows: list[Any], names: Sequence[str]) -> list[Sequence[Any]]:
+def transpose(rows: list[Any], names: Sequence[str], first_row: int = 0) -> list[Sequence[Any]]:
     """Rows that are lists, as columns."""
     if set(map(type, rows)) != {list} or set(map(len, rows)) != {len(names)}:
         index = next(i for i, r in enumerate(rows) if type(r) is not list or len(r) != len(names))
-        raise wrong_length(index, rows[index], names)
+        raise wrong_length(first_row + index, rows[index], names)
     flat = list(chain.from_iterable(rows))
     return [flat[index :: len(names)] for index in range(len(names))]
 
@@ -94,24 +94,26 @@ def wrong_length(index: int, row: Any, names: Sequence[str]) -> InvalidInput:
     return InvalidInput("ragged_row", detail, row=index)
 
 
-def pick(rows: list[Any], names: Sequence[str]) -> tuple[list[Sequence[Any]], list[Notice]]:
+def pick(
+    rows: list[Any], names: Sequence[str], first_row: int = 0
+) -> tuple[list[Sequence[Any]], list[Notice]]:
     """The named columns of rows that are objects, or lists in the order of `names`."""
     kinds = set(map(type, rows))
     if kinds == {list}:
-        return transpose(rows, names), []
+        return transpose(rows, names, first_row), []
     if kinds == {dict}:
         with suppress(KeyError):
             return [list(map(itemgetter(name), rows)) for name in names], []
     keys_for: dict[tuple[str, ...], list[str]] = {}
     lists, notices = [], []
-    for index, row in enumerate(rows):
+    for index, row in enumerate(rows, first_row):
         if isinstance(row, dict):
             if (sent := tuple(row)) not in keys_for:
                 keys_for[sent], found = Names(sent).require(names, f"Row {index}", row=index)
                 notices += found
             row = [row[key] for key in keys_for[sent]]
         lists.append(row)
-    return transpose(lists, names), merge_notices(notices)
+    return transpose(lists, names, first_row), merge_notices(notices)
 
 
 def raw_column(values: Sequence[Any], unnamed: bool = False) -> RawColumn:

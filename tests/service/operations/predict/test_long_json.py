@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nearfit.operations.predict import long_json
+from nearfit.operations.predict import batch, long_json
 from nearfit_core.base.errors import NearfitError
 from tests.api import ok, refusal
 
@@ -71,9 +71,40 @@ def test_a_long_batch_gets_what_its_parts_get(api, rows, is_spoilt):
     assert (listed["imputed"], listed.get("bad_value")) == ([4_000], [5_993] if is_spoilt else None)
 
 
-def test_a_fault_far_into_a_batch_has_its_own_row_number(api, rows):
-    for spoilt, code in [({"area": 1}, "missing_column"), ([1], "ragged_row")]:
-        assert refusal(api.try_predict("near", [*rows, spoilt]), 422, code)["row"] == N_ROWS
+@pytest.fixture
+def never_whole(monkeypatch):
+    """Converting a whole batch in one call would stop every other request meanwhile."""
+    monkeypatch.delattr(batch, "whole")
+
+
+def test_bad_cells_in_several_groups_keep_their_rows(api, rows, never_whole):
+    spoilt = {1_500: {"area": "big"}, 3_001: {"district": [1]}, 5_999: {"area": True}}
+    rows = [row | spoilt.get(index, {}) for index, row in enumerate(rows)]
+    problem = refusal(api.try_predict("near", rows), 422, "bad_value")
+    assert problem["row"] == 1_500 and "Row 1500 has 'big'" in problem["detail"]
+    reply = api.predict("near", rows, on_bad_row="null")
+    assert [i for i, value in enumerate(reply["predictions"]) if value is None] == list(spoilt)
+    listed = {w["column"]: w["rows"] for w in reply["warnings"] if w["code"] == "bad_value"}
+    assert listed == {"area": [1_500, 5_999], "district": [3_001]}
+
+
+def test_a_late_row_settles_the_order_of_every_date(api):
+    api.upload("days", pl.DataFrame({"day": ["2026-01-01", "2026-01-11"], "y": [1.5, 11.5]}))
+    api.fit("days", "days", "y", features=["day"])
+    reply = api.predict("days", [["03/01/2026"]] * N_ROWS + [["13/01/2026"]])
+    assert reply["predictions"] == pytest.approx([3.5] * N_ROWS + [13.5])
+
+
+def test_a_fault_far_into_a_batch_has_its_own_row_number(api, rows, never_whole):
+    faults = [
+        ({"area": 1}, "missing_column"),
+        ([1], "ragged_row"),
+        ([90, 15, "Hill"], "missing_column"),
+        ({"area": 90, "age": 15, "district": "Hill"}, "missing_column"),
+    ]
+    for spoilt, code in faults:
+        problem = refusal(api.try_predict("near", [*rows, spoilt], keep=["id"]), 422, code)
+        assert problem["row"] == N_ROWS and f"Row {N_ROWS} " in problem["detail"]
     text = json.dumps(rows)[:-1] + ", NaN]"
     reply = api.post("/v1/models/near/predict", content=text)
     assert f"char {len(text) - 4}" in refusal(reply, 400, "invalid_json")["detail"]
