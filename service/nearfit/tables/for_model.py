@@ -30,7 +30,7 @@ def read_for_model(
     read_as: Mapping[str, Any],
     keep: Sequence[str] = (),
     optional: Sequence[Feature] = (),
-) -> tuple[Frame, list[Notice], dict[str, pl.Series]]:
+) -> tuple[Frame, list[Notice], dict[str, pl.Series | list[Any]]]:
     """The frame has the `optional` features that the table has. Columns to `keep` come as sent."""
     options, known = options.checked(), Names(f.name for f in (*features, *optional))
     kept = {name: found[0] if (found := known.find(name)) else name for name in keep}
@@ -41,7 +41,7 @@ def read_for_model(
     cells = read_cells(data, options, limits, expected)
     features = [*features, *(feature for feature in optional if feature.name in cells.columns)]
     frame = Frame(model_columns(cells, options, features, read_as), empty_rows=cells.empty_rows)
-    as_sent = {name: cells.columns[key].as_sent().alias(name) for name, key in kept.items()}
+    as_sent = {name: cells.columns[key].as_sent() for name, key in kept.items()}
     return frame, cells.notices + _lost_spellings(cells, features), as_sent
 
 

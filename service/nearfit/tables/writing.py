@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from nearfit.tables.sources.typed import simplified
 from nearfit.tables.values.dates import MICROS_A_DAY
 
 # What a spreadsheet would run, also after spaces and in full-width characters.
@@ -13,12 +14,13 @@ _FORMULA = r"^(\s*[-+=@－＋＝＠]|[\t\r\n])"
 
 
 def write_csv(frame: pl.DataFrame, escape_formulas: bool = True, header: bool = True) -> bytes:
-    columns = [_plain(values) for values in frame]
+    typed = list(map(_writable, frame))
+    columns = list(map(_plain, typed))
     names = frame.columns
     if escape_formulas:
         columns = [
             plain.str.replace(_FORMULA, "'${1}") if _is_text(values) else plain
-            for values, plain in zip(frame, columns, strict=True)
+            for values, plain in zip(typed, columns, strict=True)
         ]
         names = [re.sub(_FORMULA, r"'\1", name) for name in names]
     out = io.BytesIO()
@@ -40,7 +42,7 @@ def write_arrow(frame: pl.DataFrame) -> bytes:
 
 
 def json_rows(frame: pl.DataFrame) -> list[dict[str, Any]]:
-    columns = [_plain(values).to_list() for values in frame]
+    columns = [_plain(_writable(values)).to_list() for values in frame]
     names = frame.columns
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
@@ -49,9 +51,18 @@ def _is_text(values: pl.Series) -> bool:
     return isinstance(values.dtype, pl.String | pl.Categorical | pl.Enum)
 
 
+def _writable(values: pl.Series) -> pl.Series:
+    """Arrow's types that CSV and JSON lack, as an upload reads them."""
+    if isinstance(values.dtype, pl.Binary | pl.Duration | pl.Time | pl.BaseExtension):
+        return simplified(values.name, values).alias(values.name)
+    return values
+
+
 def _plain(values: pl.Series) -> pl.Series:
     """Dates as ISO text, with no time if the column has none, and NaN as null."""
     if isinstance(values.dtype, pl.Datetime):
+        if values.dtype.time_zone:
+            return values.dt.to_string("%Y-%m-%dT%H:%M:%S%.f%:z")
         has_time = (values.dt.epoch("us") % MICROS_A_DAY != 0).any()
         return values.dt.to_string("%Y-%m-%dT%H:%M:%S%.f" if has_time else "%Y-%m-%d")
     if values.dtype.is_float():

@@ -84,12 +84,13 @@ def _objects(keys: Sequence[str], rows: Iterable[Sequence[Any]]) -> list[Any]:
 
 def _cells(column: pl.Series) -> list[Any]:
     """JSON has fewer types than Arrow. The others are written as a dataset's rows are."""
-    if column.dtype in (pl.String, pl.Boolean, pl.Float64) or column.dtype.is_integer():
+    if column.dtype in (pl.String, pl.Boolean, pl.Float64, pl.Int64, pl.UInt64):
         return column.to_list()
     if isinstance(column.dtype, pl.Decimal):
         return column.cast(pl.String).to_list()
-    plain = simplified(column.name, column).alias("cell")
-    return [row["cell"] for row in json_rows(plain.to_frame())]
+    if not isinstance(column.dtype, pl.Datetime):  # That would lose its zone and nanoseconds.
+        column = simplified(column.name, column)
+    return [row["cell"] for row in json_rows(column.to_frame("cell"))]
 
 
 def _figures(shape: Shape) -> float:

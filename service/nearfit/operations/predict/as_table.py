@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from nearfit.operations.predict.shapes import (
     Shape,
     Verbatim,
 )
+from nearfit.strict_json import dump_json
 from nearfit.tables.sources.json_text import raw_column
 from nearfit_core.base.arrays import AnyArray, IntArray
 from nearfit_core.base.errors import InvalidInput, quote
@@ -69,7 +71,7 @@ def _columns(shape: Shape) -> list[pl.Series]:
             return [_labels(shape.labels).gather(shape.indices).alias(shape.stem)]
         case Verbatim():
             sent = shape.values
-            return [(raw_column(sent).cells if isinstance(sent, list) else sent).alias(shape.stem)]
+            return [(_typed(sent) if isinstance(sent, list) else sent).alias(shape.stem)]
         case Record():
             return [column for field in shape.fields.values() for column in _columns(field)]
         case Listing():
@@ -78,6 +80,14 @@ def _columns(shape: Shape) -> list[pl.Series]:
             owners = np.repeat(np.arange(len(lengths)), lengths)
             listed = pl.DataFrame({"owner": owners, shape.stem: entries.to_struct()})
             return [listed.group_by("owner", maintain_order=True).agg(shape.stem)[shape.stem]]
+
+
+def _typed(values: list[Any]) -> pl.Series:
+    """JSON values have one type where that loses nothing, and are otherwise text."""
+    column = raw_column(values).cells
+    if column.dtype == pl.Float64 and (column.abs() >= 2**53).any() and column.to_list() != values:
+        return pl.Series([None if v is None else dump_json(v).decode() for v in values])
+    return column
 
 
 def _numbers(name: str, values: AnyArray) -> pl.Series:

@@ -42,10 +42,11 @@ class RawColumn:
     # Among text, the cells that the source held as numbers: their point is a decimal point.
     native: BoolArray | None = None
     is_float32: bool = False
-    sent: pl.Series | None = None  # In the source's own type, if `cells` had to leave it.
+    # In the source's own types, if `cells` had to leave them.
+    sent: pl.Series | list[Any] | None = None
     least_decimals: int | None = None  # Of numbers from text, whose trailing zeros all end there.
 
-    def as_sent(self) -> pl.Series:
+    def as_sent(self) -> pl.Series | list[Any]:
         return self.cells if self.sent is None else self.sent
 
 

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, repeat
 from operator import itemgetter
 from types import NoneType
@@ -128,6 +129,10 @@ def raw_column(values: Sequence[Any], unnamed: bool = False) -> RawColumn:
     return RawColumn(pl.Series(text, dtype=pl.String), unnamed, native)
 
 
+def _with_sent(values: Sequence[Any], unnamed: bool = False) -> RawColumn:
+    return replace(raw_column(values, unnamed), sent=list(values))
+
+
 def _with_room(source: Source) -> Source:
     data = source.data
     n_containers = data.count(b"{") + data.count(b"[")
@@ -140,7 +145,7 @@ def _from_objects(source: Source, rows: list[Any]) -> Cells:
         raise no_rows()
     if source.expected.for_model:
         columns, notices = pick(rows, source.expected.names)
-        named = zip(source.expected.names, map(raw_column, columns), strict=True)
+        named = zip(source.expected.names, map(_with_sent, columns), strict=True)
         cells = dict(named)
         for name in source.expected.optional:
             if any(type(row) is dict and name in row for row in rows):
@@ -161,9 +166,9 @@ def _from_columns(source: Source, names: Sequence[str], values: list[Sequence[An
     n_text = sum(str in map(type, column[:100]) for column in values)
     n_rows = len(values[0]) if values else 0
     source.limits.reserve(reading_bytes(n_rows, len(chosen.names), n_text, 0))
-    columns = {}
+    columns, convert = {}, _with_sent if source.expected.for_model else raw_column
     for index, name in chosen.names.items():
-        columns[name] = raw_column(values[index], index in chosen.unnamed)
+        columns[name] = convert(values[index], index in chosen.unnamed)
         if columns[name].native is not None and not source.expected.for_model:
             _refuse_nesting(name, values[index])
     return Cells(columns, {}, chosen.notices)

@@ -1,7 +1,8 @@
 """keep, on_unseen and supports, in each format."""
 
 import io
-from datetime import date
+import json
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -77,6 +78,41 @@ def test_kept_arrow_keeps_its_types(api):
     assert as_json[0] == {"id": 2**64 - 1, "day": "2026-01-02", "tag": "a", "area": 90.1}
     as_csv = post(api, body, ARROW, "text/csv", keep=kept.columns).text
     assert as_csv.splitlines()[1].startswith(f"{2**64 - 1},2026-01-02,a,90.1,")
+
+
+@pytest.mark.parametrize(
+    ("sent", "in_json", "in_csv"),
+    [
+        (pl.Series([timedelta(minutes=2)]), 120.0, "120.0"),
+        (pl.Series([b"\xff\x00"]), "ff00", "ff00"),
+        (pl.Series([b"=A1"]), "=A1", "'=A1"),
+        (pl.Series([2**70], dtype=pl.Int128), str(2**70), str(2**70)),
+        (pl.Series([0.5], dtype=pl.Float16), 0.5, "0.5"),
+        (pl.Series([None]), None, ""),
+        (
+            pl.Series([datetime(2026, 7, 1, 0, 30)]).dt.replace_time_zone("Europe/Paris"),
+            "2026-07-01T00:30:00+02:00",
+            "2026-07-01T00:30:00+02:00",
+        ),
+    ],
+)
+def test_kept_arrow_types_that_text_formats_lack(api, sent, in_json, in_csv):
+    body = pl.DataFrame({"id": sent, "area": 90, "age": 1}).write_ipc_stream(None).getvalue()
+    assert ok(post(api, body, ARROW, "application/json", keep="id"))["kept"] == [{"id": in_json}]
+    as_csv = post(api, body, ARROW, "text/csv", keep="id").text
+    assert as_csv.splitlines()[1].split(",")[0] == in_csv
+
+
+def test_kept_json_lines_keep_their_types_and_digits(api):
+    def keeping(sent, accept):
+        body = "\n".join(json.dumps({"id": value, "area": 90, "age": 1}) for value in sent)
+        return post(api, body, "application/x-ndjson", accept, keep="id")
+
+    for sent in ([1, "007", {"a": 2}, None], [1, 2.5]):
+        kept = ok(keeping(sent, "application/json"))["kept"]
+        assert repr([row["id"] for row in kept]) == repr(sent)
+    found = pl.read_ipc_stream(keeping([2**53 + 1, 2.5, None], ARROW).content)
+    assert found["id"].to_list() == [str(2**53 + 1), "2.5", None]
 
 
 def test_a_kept_column_cannot_take_the_name_of_an_output(api):
