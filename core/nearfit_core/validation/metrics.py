@@ -85,9 +85,8 @@ def _r_squared(pooled: Pooled) -> float:
 
 
 def _r_squared_influence(pooled: Pooled) -> FloatArray:
-    deviations = _squared_deviations(pooled)
-    residual = (1 - _r_squared(pooled)) * deviations - pooled.squared_errors
-    return np.asarray(residual / deviations.mean())
+    """The variance is held fixed: two models share it, so its noise cannot change which wins."""
+    return np.asarray(-pooled.squared_errors / _squared_deviations(pooled).mean())
 
 
 def _class_error_rates(pooled: Pooled) -> tuple[FloatArray, FloatArray]:

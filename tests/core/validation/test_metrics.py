@@ -115,13 +115,26 @@ def test_the_roc_curve_equals_scikit_learns():
     np.testing.assert_allclose(breakdowns.roc_curve(of_classes(truth, probabilities), 400), wanted)
 
 
-@pytest.mark.parametrize("metric", METRICS.values(), ids=METRICS)
-def test_a_rows_influence_is_the_slope_of_the_score_in_its_weight(metric):
+@pytest.mark.parametrize("name", [name for name in METRICS if name != "r_squared"])
+def test_a_rows_influence_is_the_slope_of_the_score_in_its_weight(name):
+    metric = METRICS[name]
     pooled, step = equally_good(metric, np.random.default_rng(0), 40)[0], 1e-6
     moved = [score(metric, replace(pooled, weights=1 + step * row)) for row in np.eye(40)]
     slopes = 40 * (np.array(moved) - score(metric, pooled)) / step
     influence = metric.influence(pooled)
     np.testing.assert_allclose(influence - influence.mean(), slopes, atol=1e-4)
+
+
+def test_a_skewed_target_does_not_hide_a_clear_gain_in_r_squared():
+    rng = np.random.default_rng(0)
+    truth = rng.lognormal(sigma=2, size=(300, 1))
+    own, other = (Pooled(truth, truth + rng.normal(0, sd, truth.shape)) for sd in (1, 5))
+    shares = [np.square(p.truth - p.values)[:, 0] / truth.var() for p in (other, own)]
+    found = paired_difference(METRICS["r_squared"], own, other)
+    assert found.verdict == "better"
+    assert (found.lower, found.upper) == pytest.approx(
+        stats.ttest_rel(*shares).confidence_interval()
+    )
 
 
 def test_the_difference_in_mse_is_the_paired_t_interval():
