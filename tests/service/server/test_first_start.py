@@ -1,5 +1,7 @@
 """A server whose kernels have never been compiled."""
 
+from nearfit.api.call import SMALL_BODY_BYTES
+from nearfit.operations.predict import long_json
 from tests.data import HOMES
 from tests.servers import server
 
@@ -21,3 +23,9 @@ def test_only_what_a_stored_model_needs_is_compiled_before_readiness(tmp_path, m
         assert compiled("second")
         assert api.post("/v1/models/price/predict", json={"rows": [[90, 15]]}).is_success
         assert set(tmp_path.rglob("*.nbc")) == when_ready
+
+
+def test_a_body_that_the_event_loop_parses_needs_no_kernel(monkeypatch):
+    monkeypatch.delattr(long_json, "_mark_pieces")
+    text = b'{"rows": [[90, 15]]}'.ljust(SMALL_BODY_BYTES)
+    assert long_json.parse_long(text, 6, 2, "rows") == {"rows": [[90, 15]]}

@@ -97,7 +97,8 @@ def whole(entries: list[Any]) -> list[Any]:
 
 def parse_long(text: bytes, max_depth: int, level: int, key: str | None) -> Any:
     """As `parse_json`, but a long list at that depth, under that key, is not yet read."""
-    if len(text) <= 2 * PIECE_BYTES:
+    # So short a text is parsed on the event loop, which must not wait for a kernel to compile.
+    if len(text) <= 4 * PIECE_BYTES:
         return parse_json(text, max_depth)
     marks = np.empty(3 * (len(text) // PIECE_BYTES + 1), dtype=np.int64)
     count, deepest = _mark_pieces(np.frombuffer(text, np.uint8), level, PIECE_BYTES, marks)
