@@ -70,18 +70,19 @@ def to_the_same_error(table: str, activation: str, peers_activation: str) -> Ite
     ours = as_served(lambda: error(problem.fit_and_predict(Network(activation))))
     reached = alone(ours)
     tries = alone(lambda: {solver: fewest_iterations(solver) for solver in ITERATIONS})
-    any_reaches = any(mse <= SAME * reached for mse, _ in tries.values())
+    # If no solver reaches our error, only the one that comes nearest is a rival.
+    goal = max(SAME * reached, min(mse for mse, _ in tries.values()))
     # Products this small can be quicker on one thread than on all.
     peers = {
         f"MLP, {solver}{label}, MSE {mse:#.3g}": partial(with_mlp, solver, n, n_threads)
         for solver, (mse, n) in tries.items()
-        if (mse <= SAME * reached) == any_reaches
+        if mse <= goal
         for label, n_threads in [(" on one thread", 1), ("", None)]
         if n_threads or solver == "lbfgs"  # Adam's batches are too small for BLAS to share out.
     }
 
     def check(answers: dict[str, float]) -> None:
-        assert max(answers.values()) < most_left * truth.var()
+        assert max(answers.values()) < most_left * truth.var(), answers
 
     times = race({"nearfit": ours, **peers}, check)
     best = min(peers, key=times.__getitem__)
