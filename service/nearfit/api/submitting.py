@@ -4,9 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
 
+import sqlalchemy as sa
 from fastapi import Header, Response
 
 from nearfit.api.call import Call
+from nearfit.api.conditions import etag_header
 from nearfit.api.replies import json_reply
 from nearfit.runtime.jobs import Work
 from nearfit.schemas.jobs import Job
@@ -57,11 +59,18 @@ async def submit(
     except Replay as earlier:
         if earlier.reply.keys() <= Job.model_fields.keys():
             return _job_reply(call, earlier.reply["id"], earlier.reply)
-        return json_reply(earlier.reply, status)
+        return json_reply(earlier.reply, status, etag_header(earlier.identity))
 
 
 def _reply_to(work: Work, receipt: Receipt, status: int) -> Response:
-    return json_reply(work(receipt), status)
+    headers: dict[str, str] = {}
+
+    def record(connection: sa.Connection, reply: object, identity: str | None = None) -> None:
+        receipt(connection, reply, identity)
+        headers.update(etag_header(identity))
+
+    outcome = work(record)
+    return json_reply(outcome, status, headers)
 
 
 def _job_reply(call: Call, job_id: str, job: object) -> Response:

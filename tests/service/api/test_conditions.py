@@ -74,3 +74,20 @@ def test_a_reader_who_has_the_revision_gets_304(api, etag):
     assert (unchanged.status_code, unchanged.headers["etag"]) == (304, etag)
     api.upload("guarded", ROWS)
     assert ok(api.get(PATH, headers={"if-none-match": etag}))["revision"] == 2
+
+
+@pytest.mark.parametrize("accept", ["application/json", "text/csv"])
+def test_pages_of_rows_can_be_held_to_one_revision(api, etag, accept):
+    def page(condition):
+        return api.get(f"{PATH}/rows", headers={condition: etag, "accept": accept})
+
+    assert (page("if-match").status_code, page("if-none-match").status_code) == (200, 304)
+    api.upload("guarded", ROWS)
+    refusal(page("if-match"), 412, "precondition_failed")
+    assert page("if-none-match").status_code == 200
+
+
+def test_a_drawn_sample_has_the_etag_of_its_dataset(api):
+    population = {"kind": "additive", "function": "sine", "p": 1}
+    drawn = api.post("/v1/theory/sample", json={"population": population, "n": 5, "dataset": "s"})
+    assert drawn.headers["etag"] == api.get("/v1/datasets/s").headers["etag"]

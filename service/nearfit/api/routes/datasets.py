@@ -1,6 +1,6 @@
 """/v1/datasets"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Query, Response
 
@@ -21,6 +21,7 @@ from nearfit_core.base import progress
 
 routes = router("datasets", prefix="/v1/datasets")
 
+UNCHANGED: dict[int | str, dict[str, Any]] = {304: {"description": "It is unchanged."}}
 EXAMPLE = """area,age,price
 52,30,161.5
 64,8,228.0
@@ -92,7 +93,7 @@ async def list_datasets(call: Call, page: Page) -> Response:
     return json_reply(await call.query(call.services.datasets.page, page.limit, page.offset))
 
 
-@routes.get("/{name}", response_model=Dataset, responses={304: {"description": "It is unchanged."}})
+@routes.get("/{name}", response_model=Dataset, responses=UNCHANGED)
 async def get_dataset(call: Call, name: DatasetName, conditions: Conditional) -> Response:
     record = await call.query(call.services.datasets.find, name)
     conditions.check_match(record)
@@ -101,14 +102,24 @@ async def get_dataset(call: Call, name: DatasetName, conditions: Conditional) ->
     return _dataset_reply(record)
 
 
-@routes.get("/{name}/rows", response_model=RowPage, responses=ALSO_AS_TABLE)
-async def get_rows(call: Call, name: DatasetName, query: Annotated[RowsQuery, Query()]) -> Response:
+@routes.get("/{name}/rows", response_model=RowPage, responses=ALSO_AS_TABLE | UNCHANGED)
+async def get_rows(
+    call: Call, name: DatasetName, query: Annotated[RowsQuery, Query()], conditions: Conditional
+) -> Response:
     """A page of JSON; or, by `Accept`, CSV or Arrow, which are whole unless `limit` is given."""
     services, media_type = call.services, accepted_type(call.headers.get("accept"))
 
     def read() -> Response:
-        # Taken first, so that it is never newer than the rows.
-        headers = etag_header(services.datasets.find(name).identity) | {"Vary": "Accept"}
+        # Taken first, so that the ETag is never newer than the rows.
+        conditions.check_match(record := services.datasets.find(name))
+        headers = etag_header(record.identity) | {"Vary": "Accept"}
+        if conditions.is_held(record):
+            return Response(None, 304, headers)
+        reply = rows_reply(headers)
+        conditions.check_match(services.datasets.find(name))  # A write may have come between.
+        return reply
+
+    def rows_reply(headers: dict[str, str]) -> Response:
         if media_type == JSON:
             return json_reply(row_page(services, name, query.offset, query.limit), headers=headers)
         limit = query.limit if "limit" in call.query_params else None
