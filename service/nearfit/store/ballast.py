@@ -19,11 +19,15 @@ class Ballast:
         self._file: IO[bytes] | None = None
 
     def hold(self) -> None:
-        """Take the space, if the disk has it to spare."""
+        """Up to half of what is left, since a disk that was just full may soon be so again."""
         with self._lock, suppress(OSError):
-            if self._file is None and self._folder and _free(self._folder) > 3 * BALLAST_BYTES:
-                self._file = tempfile.TemporaryFile(buffering=0, dir=self._folder)  # noqa: SIM115
-                self._file.write(random.randbytes(BALLAST_BYTES))  # Zeros might be compressed.
+            held = self._file.tell() if self._file else 0
+            if self._folder is None or held >= BALLAST_BYTES:
+                return
+            if (more := min(BALLAST_BYTES, (held + _free(self._folder)) // 2) - held) > 0:
+                if self._file is None:
+                    self._file = tempfile.TemporaryFile(buffering=0, dir=self._folder)  # noqa: SIM115
+                self._file.write(random.randbytes(more))  # Zeros might be compressed.
 
     def drop_if_needed(self) -> None:
         if self._folder and _free(self._folder) < BALLAST_BYTES:

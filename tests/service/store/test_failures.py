@@ -86,6 +86,26 @@ def test_a_full_disk_gets_the_ballast_back_before_a_deletion(tmp_path, monkeypat
         assert held() == before + 1
 
 
+def test_a_disk_that_stays_nearly_full_has_ballast_for_every_deletion(tmp_path, monkeypatch):
+    def free(_):
+        return SimpleNamespace(free=2**20 - sum(f.tell() for f in files if not f.closed))
+
+    def opened(**options):
+        files.append(open_nameless(**options))
+        return files[-1]
+
+    files, open_nameless = [], ballast.tempfile.TemporaryFile
+    monkeypatch.setattr("shutil.disk_usage", free)
+    monkeypatch.setattr("tempfile.TemporaryFile", opened)
+    spare = ballast.Ballast(tmp_path)
+    for _ in range(3):
+        spare.hold()
+        spare.hold()
+        assert free(tmp_path).free == 2**19
+        spare.drop_if_needed()
+        assert free(tmp_path).free == 2**20
+
+
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
 def test_a_deletion_that_cannot_be_recorded_is_not_told_to_delete(tmp_path):
     with server(data_dir=tmp_path, options={"stderr": subprocess.DEVNULL}) as api:
