@@ -1,5 +1,7 @@
 """How SQLite and PostgreSQL are opened, and what each is told so that both behave alike."""
 
+import time
+from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,12 +68,21 @@ def postgres_engine(url: sa.URL) -> sa.Engine:
     class Impatient(psycopg.Connection[Any]):
         """A frozen server's kernel still acknowledges every packet, so TCP never gives up."""
 
-        def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
+        def wait(self, gen: Any, *arguments: Any, **options: Any) -> Any:
+            return super().wait(self._in_time(gen), *arguments, **options)
+
+        def _in_time(self, steps: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+            """psycopg resumes an exchange several times a second, even if nothing has come."""
+            deadline, ready = time.monotonic() + WAIT_SECONDS + 5, None
             try:
-                return super().wait(gen, interval, timeout or WAIT_SECONDS + 5)
-            except psycopg.errors._WaitTimeout:
-                self.close()
-                raise psycopg.OperationalError("the server stopped answering") from None
+                while True:
+                    awaited = steps.send(ready)
+                    if time.monotonic() > deadline:
+                        self.close()
+                        raise psycopg.OperationalError("the server stopped answering")
+                    ready = yield awaited
+            except StopIteration as end:
+                return end.value
 
     timeouts = {name: value for name, value in POSTGRES_TIMEOUTS.items() if name not in url.query}
     engine = sa.create_engine(
