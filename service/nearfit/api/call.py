@@ -2,7 +2,8 @@
 
 import asyncio
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 from fastapi import Request
@@ -35,6 +36,7 @@ class Call(Request):
 
     is_admin = False
     _is_read = False
+    _models: tuple[Served, ...] = ()
     # Memory for the body as it was sent, and for what is made of it, until the reply is ready.
     reserve_body: Reserve
     reserve: Reserve
@@ -76,6 +78,10 @@ class Call(Request):
                 self.services.memory.check_fits(growth * size)
 
         admit(stated or 0)
+        with self._holding_models():
+            return await self._receive_body(admit, seconds)
+
+    async def _receive_body(self, admit: Callable[[int], None], seconds: float) -> bytes:
         body, next_mark = io.BytesIO(), 1.0
         try:
             async with asyncio.timeout(seconds) as timeout:
@@ -113,6 +119,10 @@ class Call(Request):
 
     async def run(self, pool: WorkPool, work: Callable[[], Result]) -> Result:
         """Off the event loop. A disconnect cancels it."""
+        with self._holding_models():
+            return await self._run(pool, work)
+
+    async def _run(self, pool: WorkPool, work: Callable[[], Result]) -> Result:
         task = Task()
         outcome = asyncio.wrap_future(pool.submit(task, work))
         leaving = asyncio.ensure_future(self._disconnect())
@@ -134,7 +144,17 @@ class Call(Request):
     async def served(self, reference: str) -> Served:
         """A model that is in memory costs no wait."""
         models = self.services.models
-        return models.loaded(reference) or await self.query(models.serve, reference)
+        served = models.loaded(reference) or await self.query(models.serve, reference)
+        self._models += (served,)
+        return served
+
+    @contextmanager
+    def _holding_models(self) -> Iterator[None]:
+        """While this request waits, unloading the models that it was served would free nothing."""
+        with ExitStack() as held:
+            for served in self._models:
+                held.enter_context(self.services.models.holding(served))
+            yield
 
     async def _disconnect(self) -> None:
         length = self.headers.get("content-length", "0")

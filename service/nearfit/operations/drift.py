@@ -1,14 +1,14 @@
 """Set a dataset against the rows that trained a model."""
 
 from nearfit.operations.dataset_rows import labelled_rows
+from nearfit.registry.models import Served
 from nearfit.runtime.services import Services
 from nearfit.schemas.evaluations import Drift, DriftRequest, FeatureDrift
 from nearfit.schemas.problems import reply_warnings
 from nearfit_core.validation.drift import drift_cost, measure_drift
 
 
-def drift(services: Services, reference: str, request: DriftRequest) -> Drift:
-    served = services.models.serve(reference)
+def drift(services: Services, served: Served, request: DriftRequest) -> Drift:
     with services.datasets.open(request.dataset) as dataset:
         cost = drift_cost(served.model, dataset.record.description.n_rows)
         with (

@@ -30,10 +30,10 @@ SECONDS_PER_GROUP = 5e-4
 WAY_OUT = "Use a smaller dataset"
 
 
-def evaluate(services: Services, reference: str, request: EvaluateRequest) -> Evaluation:
-    served, options = services.models.serve(reference), request.question()
-    options = replace(options, requested=RequestedOutputs(interval=request.interval))
-    rival = services.models.serve(request.against) if request.against else None
+def evaluate(
+    services: Services, served: Served, rival: Served | None, request: EvaluateRequest
+) -> Evaluation:
+    options = replace(request.question(), requested=RequestedOutputs(interval=request.interval))
     metric = _metric_of_difference(served, rival, request)
     with services.datasets.open(request.dataset) as dataset, services.memory.reservation() as hold:
         n_rows = dataset.record.description.n_rows

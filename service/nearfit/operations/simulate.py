@@ -60,9 +60,15 @@ def plan_bayes_rate(services: Services, request: requests.BayesRateRequest) -> W
 
 
 def plan_expected_error(services: Services, request: requests.ExpectedErrorRequest) -> Work:
-    population, model = population_of(services, request), services.models.serve(request.model).model
-    simulation = theory.ExpectedError(population, model, request.loss, request.seed, request.draws)
-    return _plan(services, simulation)
+    population, served = population_of(services, request), services.models.serve(request.model)
+    options = (request.loss, request.seed, request.draws)
+    simulate = _plan(services, theory.ExpectedError(population, served.model, *options))
+
+    def work(receipt: Receipt) -> Outcome:
+        with services.models.holding(served):
+            return simulate(receipt)
+
+    return work
 
 
 def plan_bias_variance(services: Services, request: requests.BiasVarianceRequest) -> Work:

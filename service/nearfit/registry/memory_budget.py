@@ -164,7 +164,7 @@ class Memory:
         """Refuse what no waiting would make room for."""
         immovable = in_use if self._can_evict else self.loaded_bytes
         if needed + immovable > self.budget:
-            holder = "its tables" if self._can_evict else "datasets and models"
+            holder = "its tables and models" if self._can_evict else "datasets and models"
             held = f", of which {holder} hold {_mib(immovable)}" if immovable else ""
             delete = "delete some, " if immovable and not self._can_evict else ""
             raise OutOfRoom(

@@ -2,7 +2,8 @@
 
 import logging
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -37,6 +38,7 @@ class Served(NamedTuple):
     model: Model
     read_as: dict[str, Any]
     trained_on: str | None  # The identity of its dataset, unless it is from a store of format 1.
+    location: Location
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,15 @@ class Models:
             return _served(location, stored)
 
         return self.loaded(reference) or until_settled(attempt)
+
+    @contextmanager
+    def holding(self, served: Served) -> Iterator[None]:
+        """It counts against the budget throughout, even if it was unloaded a moment ago."""
+        location = served.location
+        with self._memory.using(location.facts.name) as stored:
+            is_loaded = stored is not None and stored.model is served.model
+            with nullcontext() if is_loaded else self._memory.counting(location.memory_bytes):
+                yield
 
     def describe(self, reference: str) -> replies.Model:
         with self._catalogue.reading() as connection:
@@ -207,7 +218,7 @@ def _memory_bytes(model: Model) -> int:
 
 def _served(location: Location, stored: StoredModel) -> Served:
     name, version = location.name, location.version
-    return Served(name, version, stored.model, stored.read_as, location.trained_on)
+    return Served(name, version, stored.model, stored.read_as, location.trained_on, location)
 
 
 def _describe(record: VersionRecord) -> replies.Model:

@@ -1,14 +1,18 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from contextvars import Context
 
+import numpy as np
 import pytest
 import sqlalchemy as sa
 
+from nearfit.api.call import Call
 from nearfit.registry import memory_budget
 from nearfit.registry.memory_budget import Memory, begin_request, begin_work
 from nearfit_core.base.errors import NearfitError
-from tests.api import serving, until
+from nearfit_core.modeling.model import Model
+from tests.api import CSV, ok, serving, until
 from tests.load import gauge
 
 
@@ -107,6 +111,39 @@ def test_a_tiny_model_counts_for_more_than_its_arrays():
         before = gauge(api, "loaded")
         size = api.fit("m", "line", "y")["size_bytes"]
         assert gauge(api, "loaded") - before > size + 10_000
+
+
+@pytest.mark.parametrize("waits_for", ["its body", "its work"])
+def test_a_model_counts_while_a_request_has_it_even_once_it_is_deleted(monkeypatch, waits_for):
+    has_begun, may_end = threading.Event(), threading.Event()
+
+    def pause(where):
+        if where == waits_for:
+            has_begun.set()
+            may_end.wait(60)
+
+    def body():
+        yield b"x\n"
+        has_come.wait(60)
+        pause("its body")
+        yield b"1\n"
+
+    has_come, read, predict = threading.Event(), Call.read, Model.predict
+    monkeypatch.setattr(Call, "read", lambda *given, **more: has_come.set() or read(*given, **more))
+    with serving() as api, ThreadPoolExecutor(1) as pool:
+        api.upload("line", {"x": np.arange(5000), "y": np.arange(5000)})
+        size = api.fit("m", "line", "y", "knn", k=1)["size_bytes"]
+        api.delete("/v1/datasets/line")
+        monkeypatch.setattr(Model, "predict", lambda *given: pause("its work") or predict(*given))
+        has_come.clear()
+        reply = pool.submit(api.post, "/v1/models/m/predict", content=body(), headers=CSV)
+        assert has_begun.wait(60)
+        api.delete("/v1/models/m")
+        counted = gauge(api, "loaded")
+        may_end.set()
+        assert ok(reply.result())["predictions"] == [1]
+        assert counted > size
+        assert gauge(api, "loaded") == 0
 
 
 def test_a_fit_reads_no_more_of_the_catalogue_when_more_models_are_stored():

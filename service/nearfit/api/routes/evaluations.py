@@ -18,12 +18,14 @@ routes = router("predictions", prefix="/v1/models")
 @routes.post("/{model}/evaluate", response_model=Evaluation)
 async def evaluate_model(call: Call, model: ModelReference, request: EvaluateRequest) -> Response:
     """Score the model on a dataset that has its features and its target."""
-    work = partial(evaluate, call.services, model, request)
+    served = await call.served(model)
+    rival = await call.served(request.against) if request.against else None
+    work = partial(evaluate, call.services, served, rival, request)
     return json_reply(await call.run(call.services.analyses, work))
 
 
 @routes.post("/{model}/drift", response_model=Drift)
 async def measure_drift(call: Call, model: ModelReference, request: DriftRequest) -> Response:
     """How far each feature of a dataset is from the training rows. It needs no target."""
-    work = partial(drift, call.services, model, request)
+    work = partial(drift, call.services, await call.served(model), request)
     return json_reply(await call.run(call.services.analyses, work))

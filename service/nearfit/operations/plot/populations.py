@@ -50,7 +50,8 @@ def plot_bayes_boundary(
     if request.model is not None:
         served = services.models.serve(request.model)
         _check_same_problem(served, scene.features, target)
-        regions = model_plane(services, served, scene, (0, 1))
+        with services.models.holding(served):
+            regions = model_plane(services, served, scene, (0, 1))
         title = f"{served.name}@{served.version} and the Bayes boundary"
 
     def draw(axes: "Axes") -> None:
