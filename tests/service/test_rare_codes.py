@@ -47,6 +47,13 @@ def test_an_empty_row(api):
     assert [(w["code"], w["rows"]) for w in reply["warnings"]] == [("empty_row", [0])]
 
 
+def test_a_field_of_another_kind_names_that_kind(api):
+    reply = api.post(
+        "/v1/models", json={"name": "m", "dataset": "homes", "target": "price", "k": 3}
+    )
+    assert "set kind to 'knn'" in refusal(reply, 422, "unknown_field")["detail"]
+
+
 def test_a_target_among_the_features(api):
     reply = api.try_fit("price", "homes", "price", features=["area", "price"])
     assert refusal(reply, 422, "target_in_features")["column"] == "price"

@@ -187,5 +187,5 @@ def _shuffled(rows: Rows, seed: int) -> IntArray:
 
 
 def _too_few_rows(cause: str, rows: Rows, way_out: str) -> InvalidInput:
-    detail = f"{cause}, but the target has a value in {count_of(rows.count, 'row')}. {way_out}."
+    detail = f"{cause}, but only {count_of(rows.count, 'row')} can be scored. {way_out}."
     return InvalidInput("too_few_rows", detail)

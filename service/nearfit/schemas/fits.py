@@ -5,7 +5,7 @@ from functools import cache, reduce
 from typing import Annotated, Any
 
 from pydantic import Field, PlainValidator, SerializeAsAny, create_model
-from pydantic_core import PydanticKnownError
+from pydantic_core import PydanticCustomError, PydanticKnownError
 
 from nearfit.schemas.common import Count, Name, Strict
 from nearfit.schemas.options import DEFAULT_KIND, OPTIONS, Options
@@ -30,6 +30,15 @@ class FitRequest(Options, Named):
     pass
 
 
+def _where_it_belongs(field: str, kind: str) -> str | None:
+    if field == "validation":
+        return "There is no field 'validation' here. It belongs to a whole fit or comparison."
+    if owners := [name for name, options in OPTIONS.items() if field in options.model_fields]:
+        kinds = " or ".join(map(repr, owners))
+        return f"There is no field {field!r} in kind {kind!r}. Omit it, or set kind to {kinds}."
+    return None
+
+
 def by_kind(request: type[Options], suffix: str) -> PlainValidator:
     """Reads `request`'s fields and those of the kind named, as a class such as LinearFit."""
 
@@ -47,7 +56,11 @@ def by_kind(request: type[Options], suffix: str) -> PlainValidator:
             known = ", ".join(map(repr, OPTIONS))
             context = {"discriminator": "'kind'", "tag": str(kind), "expected_tags": known}
             raise PydanticKnownError("union_tag_invalid", context)
-        return schema(OPTIONS[kind]).model_validate(sent)
+        chosen = schema(OPTIONS[kind])
+        for field in (name for name in sent if name not in chosen.model_fields):
+            if detail := _where_it_belongs(field, kind):
+                raise PydanticCustomError("unknown_field", "", {"field": field, "detail": detail})
+        return chosen.model_validate(sent)
 
     union = reduce(operator.or_, map(schema, OPTIONS.values()))
     return PlainValidator(read, Annotated[union, Field(discriminator="kind")])
