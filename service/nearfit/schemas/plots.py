@@ -7,8 +7,9 @@ from pydantic import BaseModel, Field
 from nearfit.schemas.common import Name, example
 from nearfit.schemas.theory import OnPopulation
 
+# /docs sends the first, whatever the example says, and every model has that one.
 PlotName = Literal[
-    "boundary", "fit", "residuals", "k-curve", "effect", "importance", "calibration", "roc"
+    "fit", "boundary", "residuals", "k-curve", "effect", "importance", "calibration", "roc"
 ]
 PictureFormat = Literal["svg", "png"]
 

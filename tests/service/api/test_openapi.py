@@ -40,6 +40,8 @@ def click(api, method, path):
     operation, values = DOCUMENT["paths"][path][method], {"path": {}, "query": {}}
     for parameter in operation.get("parameters", []):
         filled = next(iter(examples_in(parameter)), parameter["schema"].get("default"))
+        if parameter.get("required"):  # Given a choice, the page takes the first.
+            filled = parameter["schema"].get("enum", [filled])[0]
         if filled is not None:
             values[parameter["in"]][parameter["name"]] = filled
     request = {"method": method, "url": path.format(**values["path"]), "params": values["query"]}

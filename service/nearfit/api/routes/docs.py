@@ -18,7 +18,11 @@ async def get_docs() -> Response:
         swagger_js_url="docs/static/swagger-ui-bundle.js",
         swagger_css_url="docs/static/swagger-ui.css",
         swagger_favicon_url="docs/static/favicon.png",
-        swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
+        swagger_ui_parameters={
+            "tryItOutEnabled": True,
+            "validatorUrl": None,
+            "defaultModelsExpandDepth": 0,
+        },
     )
 
 

@@ -35,11 +35,12 @@ function roundTicks(low, high, most) {
 }
 
 /** An axis over `values`. If it `isTight` it ends where they do, and not at round values. */
-export function axis(values, { write, isTight } = {}) {
+export function axis(values, { write, isTight, isWhole } = {}) {
   let [low, high] = [Math.min(...values), Math.max(...values)];
   let ticks = roundTicks(low, high, isTight && high - low < 1e4 ? 6 : 4);
   if (isTight && high > low) ticks = ticks.filter((tick) => tick >= low && tick <= high);
   else [low, high] = [ticks[0], ticks.at(-1)];
+  if (isWhole) ticks = ticks.filter(Number.isInteger);
   if (ticks.length < 2) ticks = [low, high];
   const areApart = new Set(ticks.map((tick) => figure(tick))).size === ticks.length;
   return {

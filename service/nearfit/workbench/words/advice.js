@@ -1,7 +1,7 @@
 // The server words its messages for programs. The page keeps what they say of the cause, and
 // replaces the way out with one that names a control.
 
-import { fieldLabel } from "./labels.js";
+import { fieldLabel, isField } from "./labels.js";
 
 /** By code: what to do, and the names of the controls that may do it. The first on the page is offered. */
 const ADVICE = {
@@ -64,7 +64,7 @@ const ADVICE = {
 
 const QUOTED = /(?<![\p{L}\p{N}])('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")/gu;
 const ORDERS = /\b(set|send|list (it|them|the column)|lower (k|units)|omit|exclude|upload with)\b/;
-const FIELDS = /\w=|\b(in|of) (features|categorical|validation)\b/;
+const FIELDS = /\w=|\b(in|of|with) (features|categorical|validation)\b/;
 const TOOLS = /\/v1\/|\bcurl\b/;
 const MASK = /\uE000(\d+)\uE001/g;
 
@@ -83,10 +83,8 @@ export function reworded({ code, detail, errors }) {
     .replace(/\bThe body\b/g, "The file")
     .replace(/\b(is|are|be) null\b/g, "$1 left empty")
     .replace(/(?<!\S)\/([a-z_]+)\S*/g, (pointer, name) => (fields.includes(name) ? `“${fieldLabel(name)}”` : pointer))
-    .replace(/\b[a-z]+(_[a-z]+)+\b/g, (name) => {
-      fields.push(name);
-      return `“${fieldLabel(name)}”`;
-    })
+    .replace(/(?<![\w@-])[a-z]+(_[a-z]+)+(?![\w@-])/g, (name) => (isField(name) ? `“${fieldLabel(name)}”` : name))
     .replace(MASK, (_, at) => `“${quotes[at]}”`);
-  return { cause, advice, controls: [...controls, ...fields] };
+  const named = [...masked.matchAll(/\b(?:set|raise|lower) (\w+)/gi)].map(([, name]) => name);
+  return { cause, advice, controls: [...controls, ...fields, ...(advice === undefined ? named : [])] };
 }

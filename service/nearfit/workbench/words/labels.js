@@ -80,6 +80,7 @@ const CHOICES = {
 
 export const kindLabel = (kind) => KINDS[kind]?.[0] ?? spaced(kind);
 export const kindHint = (kind) => KINDS[kind]?.[1];
+export const isField = (name) => Object.hasOwn(FIELDS, name);
 export const fieldLabel = (name) => FIELDS[name]?.[0] ?? spaced(name);
 export const fieldHint = (name, schema) => (FIELDS[name] ? FIELDS[name][1] : schema?.description?.replaceAll("`", ""));
 export const choiceLabel = (value) => CHOICES[value] ?? spaced(String(value));

@@ -11,7 +11,7 @@ import { loaded } from "../../ui/notices.js";
 import { cell, figure, figuresLike, percent } from "../../words/numbers.js";
 
 const AT_FIRST = 6;
-const MOST_LEVELS = 12;
+const MOST_LEVELS = 8;
 
 /** A date without a zone is in UTC. */
 const timeOf = (date) => Date.parse(/T[\d:.]+$/.test(date) ? `${date}Z` : date);
@@ -40,7 +40,7 @@ function Effect({ feature, points, up, write }) {
   );
   const label = `Effect of ${feature.name}: starts with ${said[0]}, is highest with ${said[1]}, and ends with ${said[2]}`;
   return html`<${Line} label=${label} points=${line} up=${up}
-    across=${isDate ? dateAxis(places) : axis(places, { isTight: true })} />`;
+    across=${isDate ? dateAxis(places) : axis(places, { isTight: true, isWhole: feature.type === "integer" })} />`;
 }
 
 export function Effects({ model, signature }) {

@@ -15,7 +15,8 @@ import { Answer, COVERAGE, Neighbours } from "./answer.js";
 const choicesOf = ({ type, levels }) => (type === "boolean" ? [false, true] : levels?.filter((level) => level != null));
 
 /** So that trying a prediction takes one press. Without the dataset, the form starts blank. */
-function typicalValue(feature, { mean, minimum, maximum, commonest, latest } = {}) {
+function typicalValue(feature, { mean, minimum, maximum, commonest, latest, n_missing } = {}) {
+  if (feature.nullable && n_missing > commonest?.[0]?.count) return "";
   const choices = choicesOf(feature);
   if (choices) return choices.find((choice) => String(choice) === commonest?.[0]?.value) ?? choices[0];
   if (mean == null) return latest ?? "";
