@@ -70,7 +70,8 @@ class User:
         return self.control(label).locator("option:checked").inner_text()
 
     def fill(self, label, value):
-        self.control(label).fill(str(value))
+        self.control(label).press("ControlOrMeta+a")
+        self.page.keyboard.type(str(value))
         return self.wait()
 
     def tick(self, label, is_on=True):
@@ -103,7 +104,7 @@ class User:
                 event = {"type": kind, "x": 200, "y": 200, "data": data}
                 session.send("Input.dispatchDragEvent", event)
         else:
-            self.page.locator("h1").drop({"files": [str(path)]})
+            self.page.locator(".brand").drop({"files": [str(path)]})
         expect(self.page.locator(".veil")).to_be_hidden()
         return self.wait()
 
