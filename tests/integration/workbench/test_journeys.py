@@ -57,10 +57,10 @@ def test_drop_a_file_pick_the_target_fit_and_score_another(user, api):
     new = "customer;x;zone;noise;note\n007;0,50;south;0;a\nZoë;-1,5;north;0;b\n=1+1;;north;0;c\n"
     user.drop(user.file("new rows.csv", new)).tick("noise", False).tick("note", False)
     user.press("Score the file").sees("Some rows have empty cells")
-    download = user.download()
-    assert download.suggested_filename == "new rows-scored.csv"
-    assert download.path().read_bytes().startswith(b"\xef\xbb\xbf")
-    scored = pl.read_csv(download.path(), infer_schema=False)
+    name, content = user.download()
+    assert name == "new rows-scored.csv"
+    assert content.startswith(b"\xef\xbb\xbf")
+    scored = pl.read_csv(content, infer_schema=False)
     assert scored.columns[:6] == ["customer", "x", "zone", "prediction", "lower", "upper"]
     assert scored["customer"].to_list() == ["007", "Zoë", "'=1+1"]
     assert scored["prediction"].cast(float)[:2].to_list() == pytest.approx([2.5, 27.5], abs=1.5)

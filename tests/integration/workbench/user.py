@@ -94,10 +94,9 @@ class User:
 
     def drop(self, path):
         """Chromium can be given a drag as the system would give it. Firefox gets its events."""
-        context = self.page.context
-        if context.browser.browser_type.name == "chromium":
+        if self.is_in_chromium:
             data = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
-            session = context.new_cdp_session(self.page)
+            session = self.page.context.new_cdp_session(self.page)
             for kind in ("dragEnter", "dragOver", "drop"):
                 if kind == "drop":
                     expect(self.page.locator(".veil")).to_be_visible()
@@ -134,9 +133,25 @@ class User:
         return self.card("The answer").locator("output")
 
     def download(self):
-        with self.page.expect_download() as download:
-            self.press("Download the scored file")
-        return download.value
+        """The scored file's name and bytes."""
+        if self.is_in_chromium:
+            with self.page.expect_download() as download:
+                self.press("Download the scored file")
+            return download.value.suggested_filename, download.value.path().read_bytes()
+        # Firefox's driver reports no download of a blob, so take what the browser is handed.
+        self.page.evaluate(
+            """() => {
+              URL.createObjectURL = (blob) => void (window.blob = blob);
+              HTMLAnchorElement.prototype.click = function () { window.saved = this.download; };
+            }"""
+        )
+        self.press("Download the scored file")
+        name, content = self.page.evaluate("async () => [saved, [...await blob.bytes()]]")
+        return name, bytes(content)
+
+    @property
+    def is_in_chromium(self):
+        return self.page.context.browser.browser_type.name == "chromium"
 
     def commands(self):
         return self.page.locator(".command pre").all_text_contents()
