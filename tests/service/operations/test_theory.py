@@ -61,7 +61,7 @@ def test_a_costly_miss_changes_the_decision(api):
 
 def test_probabilities_must_add_up(api):
     reply = api.post("/v1/theory/bayes-decision", json={"probabilities": {"a": 0.2, "b": 0.3}})
-    assert reply.status_code == 422
+    refusal(reply, 422, "bad_probabilities")
 
 
 def test_the_curse_of_dimensionality(api):

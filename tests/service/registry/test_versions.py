@@ -85,10 +85,13 @@ def test_concurrent_fits_get_a_version_each(api):
 
 
 @pytest.mark.parametrize(
-    ("options", "hint"),
-    [({"feature": ["area"]}, "features"), ({"features": ["areas"]}, "area"), ({"k": 3}, "k")],
+    ("options", "code", "hint"),
+    [
+        ({"feature": ["area"]}, "unknown_field", "features"),
+        ({"features": ["areas"]}, "unknown_column", "area"),
+        ({"k": 3}, "unknown_field", "k"),
+    ],
 )
-def test_a_slip_in_a_fit_is_refused_with_a_hint(api, options, hint):
+def test_a_slip_in_a_fit_is_refused_with_a_hint(api, options, code, hint):
     reply = api.try_fit("slip", "homes", "price", **options)
-    assert reply.status_code == 422
-    assert f"'{hint}'" in reply.json()["detail"]
+    assert f"'{hint}'" in refusal(reply, 422, code)["detail"]
