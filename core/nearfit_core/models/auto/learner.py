@@ -7,6 +7,7 @@ import numpy as np
 
 from nearfit_core.base import progress
 from nearfit_core.base.arrays import AnyArray, FloatArray
+from nearfit_core.base.blas import one_blas_thread
 from nearfit_core.base.errors import InvalidInput, Notice, quote
 from nearfit_core.base.limits import Cost, over_limit
 from nearfit_core.base.parallel import map_in_order, spans
@@ -64,6 +65,8 @@ class Auto:
             limits.check_work(cost.seconds, "This fit", "Set effort to 'quick', use fewer rows")
         return cost
 
+    # In an app that mounts nearfit, BLAS's threads would spin between thousands of small products.
+    @one_blas_thread()
     def fit(self, training: Training) -> EstimatorFit:
         signature = training.signature
         sample, names = training.whole("the automatic model"), signature.feature_names
