@@ -1,6 +1,6 @@
 """What a loaded model can tell without new rows."""
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from nearfit.schemas.common import Label
 from nearfit_core.design.frame import ColumnType
@@ -39,10 +39,10 @@ class EffectPoint(BaseModel):
 
 class Effects(BaseModel):
     feature: str
-    of_class: Label | None = Field(serialization_alias="class", description="Null for a number.")
+    of_class: Label | None = Field(alias="class", description="Null for a number.")
     points: list[EffectPoint]
 
-    model_config = {"serialize_by_alias": True}
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
 
 class KCurvePoint(BaseModel):
