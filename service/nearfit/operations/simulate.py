@@ -2,11 +2,13 @@
 
 from typing import Any, Protocol
 
+from pydantic import BaseModel
+
 from nearfit.operations.recipe_builder import RecipeBuilder
 from nearfit.registry.datasets import describe
 from nearfit.runtime.jobs import Outcome, Work
 from nearfit.runtime.services import Services
-from nearfit.schemas import theory as requests
+from nearfit.schemas import theory as schemas
 from nearfit.schemas.options import Options
 from nearfit.store.receipts import Receipt
 from nearfit.tables import from_core
@@ -22,11 +24,11 @@ class Simulation(Protocol):
     def run(self, mapper: Mapper) -> dict[str, Any]: ...
 
 
-def population_of(services: Services, request: requests.OnPopulation) -> theory.Population:
+def population_of(services: Services, request: schemas.OnPopulation) -> theory.Population:
     return theory.read_population(request.population.model_dump(), services.settings.limits)
 
 
-def plan_sample(services: Services, request: requests.SampleRequest) -> Work:
+def plan_sample(services: Services, request: schemas.SampleRequest) -> Work:
     population = population_of(services, request)
     sample = theory.Sample(population, request.n, request.seed)
     cost = sample.cost(services.settings.limits)
@@ -49,20 +51,23 @@ def plan_sample(services: Services, request: requests.SampleRequest) -> Work:
     return work
 
 
-def plan_optimal_prediction(services: Services, request: requests.OptimalPredictionRequest) -> Work:
+def plan_optimal_prediction(services: Services, request: schemas.OptimalPredictionRequest) -> Work:
     population = population_of(services, request)
-    return _plan(services, theory.OptimalPrediction(population, request.rows, request.loss))
+    simulation = theory.OptimalPrediction(population, request.rows, request.loss)
+    return _plan(services, simulation, schemas.OptimalPredictions)
 
 
-def plan_bayes_rate(services: Services, request: requests.BayesRateRequest) -> Work:
+def plan_bayes_rate(services: Services, request: schemas.BayesRateRequest) -> Work:
     population = population_of(services, request)
-    return _plan(services, theory.BayesRate(population, request.loss, request.seed, request.draws))
+    simulation = theory.BayesRate(population, request.loss, request.seed, request.draws)
+    return _plan(services, simulation, schemas.BayesRate)
 
 
-def plan_expected_error(services: Services, request: requests.ExpectedErrorRequest) -> Work:
+def plan_expected_error(services: Services, request: schemas.ExpectedErrorRequest) -> Work:
     population, served = population_of(services, request), services.models.serve(request.model)
     options = (request.loss, request.seed, request.draws)
-    simulate = _plan(services, theory.ExpectedError(population, served.model, *options))
+    simulation = theory.ExpectedError(population, served.model, *options)
+    simulate = _plan(services, simulation, schemas.ExpectedError)
 
     def work(receipt: Receipt) -> Outcome:
         with services.models.holding(served):
@@ -71,18 +76,20 @@ def plan_expected_error(services: Services, request: requests.ExpectedErrorReque
     return work
 
 
-def plan_bias_variance(services: Services, request: requests.BiasVarianceRequest) -> Work:
+def plan_bias_variance(services: Services, request: schemas.BiasVarianceRequest) -> Work:
     population = population_of(services, request)
     recipe = _recipe(services, population, request.fit)
     options = (request.repeats, request.seed, request.rows, request.draws)
-    return _plan(services, theory.BiasVariance(population, recipe, request.n, *options))
+    simulation = theory.BiasVariance(population, recipe, request.n, *options)
+    return _plan(services, simulation, schemas.BiasVariance)
 
 
-def plan_learning_curve(services: Services, request: requests.LearningCurveRequest) -> Work:
+def plan_learning_curve(services: Services, request: schemas.LearningCurveRequest) -> Work:
     population = population_of(services, request)
     recipe = _recipe(services, population, request.fit)
     options = (request.repeats, request.seed, request.loss, request.draws)
-    return _plan(services, theory.LearningCurve(population, recipe, request.sizes, *options))
+    simulation = theory.LearningCurve(population, recipe, request.sizes, *options)
+    return _plan(services, simulation, schemas.LearningCurve)
 
 
 def _recipe(services: Services, population: theory.Population, options: Options) -> Recipe:
@@ -90,20 +97,17 @@ def _recipe(services: Services, population: theory.Population, options: Options)
     description = from_core(population.draw(2, seed=0)).description
     options = options.among("classification" if population.classes else "regression")
     if options.features is None:
-        features = [
-            c.name
-            for c in description.columns
-            if c.name not in ("y", options.id, options.weights_column())
-        ]
+        taken = ("y", options.id, options.weights_column())
+        features = [column.name for column in description.columns if column.name not in taken]
         options = options.model_copy(update={"features": features})
     return RecipeBuilder(description).recipe("y", options, services.settings.limits)
 
 
-def _plan(services: Services, simulation: Simulation) -> Work:
+def _plan(services: Services, simulation: Simulation, reply: type[BaseModel]) -> Work:
     cost = simulation.cost(services.settings.limits)
 
     def work(receipt: Receipt) -> Outcome:
         with services.memory.reservation(cost.bytes):
-            return simulation.run(services.mapper)
+            return reply.model_validate(simulation.run(services.mapper))
 
     return work
