@@ -11,6 +11,8 @@ from nearfit.tables.values.dates import MICROS_A_DAY
 
 # What a spreadsheet would run, also after spaces and in full-width characters.
 _FORMULA = r"^(\s*[-+=@－＋＝＠]|[\t\r\n])"
+# The cells that a prediction keeps of a CSV file are text, and its numbers must come back as such.
+_NEGATIVE_NUMBER = r"^ *-[0-9.,]*[0-9]([eE][-+]?[0-9]+)?%? *$"
 
 
 def write_csv(frame: pl.DataFrame, escape_formulas: bool = True, header: bool = True) -> bytes:
@@ -19,7 +21,7 @@ def write_csv(frame: pl.DataFrame, escape_formulas: bool = True, header: bool = 
     names = frame.columns
     if escape_formulas:
         columns = [
-            plain.str.replace(_FORMULA, "'${1}") if _is_text(values) else plain
+            _escaped(plain) if _is_text(values) else plain
             for values, plain in zip(typed, columns, strict=True)
         ]
         names = [re.sub(_FORMULA, r"'\1", name) for name in names]
@@ -45,6 +47,11 @@ def json_rows(frame: pl.DataFrame) -> list[dict[str, Any]]:
     columns = [_plain(_writable(values)).to_list() for values in frame]
     names = frame.columns
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _escaped(text: pl.Series) -> pl.Series:
+    is_number = text.str.contains(_NEGATIVE_NUMBER)
+    return text.zip_with(is_number, text.str.replace(_FORMULA, "'${1}"))
 
 
 def _is_text(values: pl.Series) -> bool:

@@ -62,6 +62,14 @@ def test_kept_csv_keeps_its_spelling_and_stays_text(api):
     assert kept[0] == {"id": "007", "area": "90.50"}
 
 
+def test_a_kept_negative_number_is_no_formula(api):
+    numbers, formulas = ["-3", "-73.98", "-1,5", "-1e-05", "-12%"], ["-2+3", "-1-A1", "-1\n=A1"]
+    body = pl.DataFrame({"note": [*numbers, *formulas, None], "area": 90, "age": 15}).write_csv()
+    reply = post(api, body, "text/csv", "text/csv", keep=["note"])
+    found = pl.read_csv(reply.content, infer_schema=False)["note"].to_list()
+    assert found == [*numbers, *(f"'{formula}" for formula in formulas), None]
+
+
 def test_kept_arrow_keeps_its_types(api):
     kept = pl.DataFrame(
         {
