@@ -39,6 +39,8 @@ class Effect:
             if len(values := np.unique(seen)) > MOST_POINTS:
                 evenly = np.linspace(0, len(seen) - 1, MOST_POINTS).round().astype(np.int64)
                 values = np.unique(seen[evenly])
+                if own.type == "date":
+                    values = _in_step(values)
         seconds = model.predict_cost(len(summary.rows) * len(values), PLAIN).seconds
         return cls(model, feature, values, _affordable(summary.rows, seconds))
 
@@ -96,6 +98,19 @@ class Importance:
         assert explanations is not None
         sizes = np.abs(explanations.contributions).mean(axis=0)
         return np.asarray(sizes / (sizes.sum() or 1))
+
+
+def _in_step(days: FloatArray) -> FloatArray:
+    """Dates too far apart to follow a week or a day would draw it as a slow wave that is not there.
+
+    So they are moved to the weekday, or the time of day, of the middle one.
+    """
+    gap, middle = np.ptp(days) / len(days), days[len(days) // 2]
+    for period in (7.0, 1.0):
+        if gap > period / 3:
+            moved = np.unique(middle + period * np.round((days - middle) / period))
+            return np.asarray(moved[(days[0] <= moved) & (moved <= days[-1])])
+    return days
 
 
 def _affordable(rows: FloatArray, seconds_for_all: float) -> FloatArray:

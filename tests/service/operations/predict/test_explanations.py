@@ -254,6 +254,16 @@ def test_an_effect_gives_values_as_a_row_would_send_them(api):
         assert repr([point["value"] for point in points]) == repr(values)
 
 
+@pytest.mark.parametrize(("step", "n_rows", "cycle"), [("D", 730, 7), ("h", 1500, 24)])
+def test_the_effect_of_a_date_draws_no_cycle_as_a_slow_wave(api, step, n_rows, cycle):
+    times = np.datetime64("2024-01-01", step) + np.arange(n_rows)
+    y = np.arange(n_rows) % cycle
+    api.upload("cycle", {"when": np.datetime_as_string(times, "s").tolist(), "y": y.tolist()})
+    api.fit("m", "cycle", "y", "knn", k=1, features=["when"])
+    points = ok(api.get("/v1/models/m/effects?feature=when"))["points"]
+    assert len(points) > 40 and len({point["prediction"] for point in points}) == 1
+
+
 def test_what_an_effect_cannot_mean_is_refused(api):
     def effect(**query):
         return api.get("/v1/models/m/effects", params=query)
