@@ -64,7 +64,7 @@ def test_drop_a_file_pick_the_target_fit_and_score_another(user, api):
     assert scored.columns[:6] == ["customer", "x", "zone", "prediction", "lower", "upper"]
     assert scored["customer"].to_list() == ["007", "Zoë", "'=1+1"]
     assert scored["prediction"].cast(float)[:2].to_list() == pytest.approx([2.5, 27.5], abs=1.5)
-    assert [row[0] for row in user.table("First scored rows")] == scored["customer"].to_list()
+    assert [row[-3] for row in user.table("First scored rows")] == scored["customer"].to_list()
 
 
 def test_a_formula_with_categories_curves_and_an_interaction(user, api):
@@ -146,7 +146,7 @@ def test_a_bad_row_in_a_file_points_at_the_way_past_it(user, api):
     user.alert.get_by_role("button").click()
     user.page.keyboard.press("Space")
     user.press("Score the file").sees("were left blank")
-    assert [row[2] == "" for row in user.table("First scored rows")] == [True, False]
+    assert [row[0] == "" for row in user.table("First scored rows")] == [True, False]
 
 
 @also_in_firefox
@@ -172,6 +172,33 @@ def test_compare_with_the_live_version_promote_and_check_for_drift(user, api):
     user.unfold("Error by group").choose("Split by", "zone")
     counts = {f"{zone} ({n} rows)" for zone, n in new["zone"].value_counts().rows()}
     assert set(user.bars("Typical error by zone")) == counts
+
+
+def test_a_refit_on_newer_rows_keeps_the_settings_and_beats_the_stale_version(user, api):
+    api.upload("spring", bowl(100, 1))
+    first = api.fit("bowl", "spring", "y", basis={"x": {"kind": "polynomial", "degree": 2}})
+    autumn = bowl(100, 2).with_columns(pl.col("y") + 20)
+    user.visit("#check?model=bowl").drop(user.file("autumn.csv", autumn))
+    user.press("Refit on “autumn”").fit().follow("Is it better?")
+    assert ok(api.get("/v1/models/bowl@2"))["spec"]["basis"] == first["spec"]["basis"]
+    expect(user.card("Version 2")).to_contain_text("Better than the live one")
+    shown = numbers(user.card("Version 1").locator("output").inner_text())
+    assert shown == pytest.approx([20], abs=1)
+
+    api.upload("winter", bowl(100, 3))
+    user.step("Model").press("Refit").choose("Dataset", "winter")
+    expect(user.control("Model name")).to_have_value("bowl")
+
+
+def test_a_scored_file_can_be_scored_again(user, api):
+    api.upload("homes", HOMES)
+    api.fit("cost", "homes", "price", features=["area"])
+    user.visit("#predict?model=cost").drop(user.file("old.csv", "area,prediction\n90,1\n"))
+    expect(user.press("Score the file").alert).not_to_contain_text("JSON")
+    user.press("Leave out your “prediction”")
+    slope, intercept = np.polyfit(ROWS["area"], ROWS["price"], 1)
+    prediction, *_, area = user.table("First scored rows")[0]
+    assert (float(prediction), area) == (pytest.approx(intercept + 90 * slope, rel=1e-5), "90")
 
 
 def test_an_error_points_at_the_control_that_mends_it(user):

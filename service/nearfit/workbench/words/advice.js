@@ -57,13 +57,15 @@ const ADVICE = {
   bad_value: ["Mend the cell.", "on_bad_row"],
   unseen_category: ["", "on_unseen", "on_bad_row"],
   missing_column: ["The file needs every column that the model learnt from, under the same name.", "header_row"],
+  duplicate_column: [""],
+  bad_log_target: ["Untick the logarithm, or predict it as a number.", "log_target"],
   training_data: ["For a fair test, choose rows that it has not seen."],
   refit_needed: ["Fit the model again to get this."],
   not_promoted: ["Make it live in the Versions step."],
 };
 
 const QUOTED = /(?<![\p{L}\p{N}])('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")/gu;
-const ORDERS = /\b(set|send|list (it|them|the column)|lower (k|units)|omit|exclude|upload with)\b/;
+const ORDERS = /\b(set|send|list (it|them|the column)|lower (k|units)|omit|exclude|upload with|accept json)\b/;
 const FIELDS = /\w=|\b(in|of|with) (features|categorical|validation)\b/;
 const TOOLS = /\/v1\/|\bcurl\b/;
 const MASK = /\uE000(\d+)\uE001/g;

@@ -7,7 +7,8 @@ import { Curl } from "../../ui/curl.js";
 import { html } from "../../ui/html.js";
 import { loaded, Warnings } from "../../ui/notices.js";
 import { figure, listed, percent } from "../../words/numbers.js";
-import { WithModel } from "../model/chosen.js";
+import { canRefit } from "../fit/draft.js";
+import { RefitButton, WithModel } from "../model/chosen.js";
 import { checkDataset, DatasetPicker } from "./dataset.js";
 import { Evaluation, evaluationWithRanges } from "./evaluation.js";
 
@@ -56,6 +57,11 @@ function Check({ model, signature }) {
       dataset &&
       html`<${Card} title="Has the data changed?" lead="Each column, against the rows that the model learnt from.">
       ${loaded(query(drift), (reply) => html`<${Drift} ...${reply} />`, "Comparing…")}
+      ${
+        dataset.name !== model.dataset &&
+        canRefit(model, dataset) &&
+        html`<div><${RefitButton} model=${model} dataset=${dataset}>Refit on “${dataset.name}”<//></div>`
+      }
     <//>`
     }
     <${Curl} requests=${[hasAnswers && evaluationWithRanges(model, signature, dataset), drift]} />`;

@@ -38,12 +38,13 @@ export const blankDraft = () => ({
   fields: {},
 });
 
+const isIn = (dataset) => (name) => dataset.columns.some((column) => column.name === name);
+export const canRefit = (model, dataset) => [...model.targets, ...model.features].every(isIn(dataset));
+
 /** Until it is touched, the form starts from the model that this dataset already has. */
 export function draftOf(dataset) {
-  const has = (name) => dataset.columns.some((column) => column.name === name);
-  const fitted = models().data.filter(
-    (model) => model.dataset === dataset.name && [...model.targets, ...model.features].every(has),
-  );
+  const has = isIn(dataset);
+  const fitted = models().data.filter((model) => model.dataset === dataset.name && canRefit(model, dataset));
   const model = fitted.find(({ name }) => name === state.route.model) ?? fitted[0];
   const draft = state.drafts.get(dataset.name) ?? (model ? draftFrom(model, dataset) : blankDraft());
   // Reading the file in another way may have renamed its columns.

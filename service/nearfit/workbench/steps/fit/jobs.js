@@ -7,12 +7,16 @@ import { html } from "../../ui/html.js";
 import { reworded } from "../../words/advice.js";
 import { openResult } from "./request.js";
 
+const SLOW_MILLISECONDS = 15_000;
+
 function Running({ job }) {
+  const isSlow = Date.now() - Date.parse(job.created_at) > SLOW_MILLISECONDS;
   const problem = state.problems[`cancel ${job.id}`];
   return html`
     <div class="stack tight">
       <p>${job.state === "queued" ? "Waiting to fit" : "Fitting"} “${job.model}”…</p>
       <progress max="1" value=${job.progress} aria-label="Progress of ${job.model}" />
+      ${isSlow && html`<small>This can take minutes. It carries on if you leave the page.</small>`}
       ${problem && html`<p role="alert"><strong>It was not cancelled.</strong> ${problem.detail}</p>`}
     </div>
     <${Button} look="small" isBusy=${state.busy[`cancel ${job.id}`]} onClick=${() => cancel(job)}>Cancel<//>`;

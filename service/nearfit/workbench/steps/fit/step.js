@@ -17,6 +17,8 @@ import { isNumeric } from "../data/columns.js";
 import {
   AUTOMATIC,
   blankDraft,
+  canRefit,
+  draftFrom,
   draftOf,
   featuresOf,
   nameOf,
@@ -154,8 +156,16 @@ function Fit({ dataset }) {
   const plan = planOf(dataset);
   const { draft, roles, features, set } = plan;
   const columns = dataset.columns.filter(({ name }) => features.includes(name));
+  // A refit is most often on newer rows, so it follows to a dataset that has no form of its own.
+  const moveTo = (name) => {
+    const other = datasetNamed(name);
+    if (draft.origin && canRefit(draft.origin, other) && !draftOf(other).target) {
+      setDraft(other, draftFrom(draft.origin, other));
+    }
+    go({ dataset: name });
+  };
   const chooseDataset = html`<${Select} name="dataset" options=${asOptions(datasets().data.map(({ name }) => name))}
-    value=${dataset.name} onChange=${(name) => go({ dataset: name })} />`;
+    value=${dataset.name} onChange=${moveTo} />`;
   return html`
     <${FitForm} ...${plan}>
       ${

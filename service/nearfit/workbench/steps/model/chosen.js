@@ -14,8 +14,7 @@ import { checkDataset, chooseDataset } from "../check/dataset.js";
 import { draftFrom, setDraft } from "../fit/draft.js";
 
 /** The action that opens the Fit form with a model's settings, if there is a dataset to fit on. */
-function refitting(model) {
-  const dataset = datasetNamed(model.dataset) ?? datasetNamed(state.route.dataset);
+function refitting(model, dataset = datasetNamed(model.dataset) ?? datasetNamed(state.route.dataset)) {
   return (
     dataset &&
     ((control) => {
@@ -35,9 +34,9 @@ export const refitFixes =
     return control && refit ? [[`Change “${fieldLabel(control)}”`, () => refit(control)]] : [];
   };
 
-export function RefitButton({ model, look }) {
-  const refit = refitting(model);
-  return refit && html`<${Button} look=${look} onClick=${() => refit()}>Refit<//>`;
+export function RefitButton({ model, dataset, look, children = "Refit" }) {
+  const refit = refitting(model, dataset);
+  return refit && html`<${Button} look=${look} onClick=${() => refit()}>${children}<//>`;
 }
 
 export function PromoteButton({ model, live, look }) {

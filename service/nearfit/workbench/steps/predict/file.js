@@ -97,10 +97,10 @@ function download({ body, request }) {
 }
 
 function Result({ result, model }) {
-  const [headings, ...lines] = result.lines;
-  // The file has every digit. Here, only the user's own columns do.
-  const isFigure = (text, at) => at >= result.request.query.keep.length && /^-?\d+\.\d+(e[-+]?\d+)?$/.test(text);
-  const rows = lines.map((line) => line.map((text, at) => (isFigure(text, at) ? figure(Number(text), 6) : text)));
+  // The file has every digit, after the kept columns. Here the predictions are short, and in sight.
+  const short = (text) => (/^-?\d+\.\d+(e[-+]?\d+)?$/.test(text) ? figure(Number(text), 6) : text);
+  const kept = result.request.query.keep.length;
+  const [headings, ...rows] = result.lines.map((line) => [...line.slice(kept).map(short), ...line.slice(0, kept)]);
   const warnings = result.codes.map((code) => ({
     detail: WARNINGS[code] ?? `Also noticed: ${choiceLabel(code).toLowerCase()}.`,
   }));
@@ -154,13 +154,22 @@ export function ScoreFile({ model, signature }) {
     await readHeader({ options: { ...held.options, ...options } });
     if (state.files.score.header) await score();
   };
+  const leaveOut = (column) => {
+    const keep = (held.choices.keep ?? held.header.columns).filter((name) => name !== column);
+    edit({ choices: { ...held.choices, keep } });
+    score();
+  };
+  const fixes = (problem) =>
+    problem.code === "duplicate_column"
+      ? [[`Leave out your “${problem.column}”`, () => leaveOut(problem.column)]]
+      : readingFixes(problem, reread);
   const actions = html`<${FileButton} onFile=${takeFileToScore}>Another file<//>
     <${Button} onClick=${() => updateIn("files", "score", undefined)}>Close<//>`;
   return html`<${Card} title="Score ${held.file.name}" lead=${held.header && count(held.header.n_rows, "row")}
     actions=${actions}>
     ${held.header && html`<${Choices} held=${held} signature=${signature} />`}
     ${state.busy.score && html`<${Waiting}>Working on the file…<//>`}
-    <${ProblemNotice} problem=${state.problems.score} fixes=${(problem) => readingFixes(problem, reread)} />
+    <${ProblemNotice} problem=${state.problems.score} fixes=${fixes} />
     ${isCurrent && html`<${Result} result=${held.result} model=${model} />`}
     <${ReadingOptions} options=${held.options} found=${held.header?.read_as} isBusy=${state.busy.score} onEdit=${edit}
       onRead=${() => readHeader()} />

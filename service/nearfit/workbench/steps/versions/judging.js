@@ -42,19 +42,36 @@ const inSameFolds = (dataset, anchor, versions) => {
     candidates: rivals.map(({ spec }) => asCandidate(spec)),
   };
   const asked = query({ method: "POST", path: "v1/comparisons", json, of: contentsOf(dataset) });
-  const resultOf = (model) => asked.data.results.find(({ candidate }) => rivals[candidate] === model);
+  // Refitting hides that a version has gone stale, so one of other rows is also tested as it stands.
+  const isOfOtherRows = (model) => model.dataset !== dataset.name || model.dataset_revision !== dataset.revision;
+  const standing = new Map(rivals.filter(isOfOtherRows).map((model) => [model, query(evaluation(model, dataset))]));
+  const resultOf = (model) => {
+    const refitted = asked.data.results.find(({ candidate }) => rivals[candidate] === model);
+    const stored = standing.get(model)?.data;
+    const error = stored?.[leading(model.task).ranksBy];
+    // The two tables may share rows, so only a larger error can be believed.
+    if (!stored || refitted.problem || error <= refitted.error) {
+      const { n_rows, rows_skipped } = asked.data;
+      const skipped = rows_skipped ? ` Not every version could be tested on the other ${rows_skipped}.` : "";
+      return { ...refitted, note: `Refitted and tested on the same ${count(n_rows, "row")}.${skipped}` };
+    }
+    const note = `As it stands, on ${count(stored.n_rows, "row")} of “${dataset.name}”.`;
+    return { error, std_error: stored.std_error, note };
+  };
   return (model) => {
     if (!rivals.includes(model)) return { data: {} };
+    if (asked.loading)
+      return { waitingText: "Fitting each version again, on parts of the rows. This can take minutes…" };
     if (!asked.data) return asked;
+    if ([model, anchor].some((each) => standing.get(each)?.loading)) return {};
     const [own, live] = [resultOf(model), resultOf(anchor)];
     if (own.problem) return { problem: own.problem };
     // The two errors rise and fall together, so this overstates the noise: a verdict is a safe one.
     const isClear = Math.abs(own.error - live.error) > 2 * Math.hypot(own.std_error, live.std_error);
     const verdict = isClear ? (own.error < live.error ? "better" : "worse") : "unclear";
-    const note = `Refitted and tested on the same ${count(asked.data.n_rows, "row")}.`;
     const canSay = anchor.live && model !== anchor && !live.problem;
     return {
-      data: { error: leading(model.task).fromError(own.error), note, verdict: canSay ? verdict : undefined },
+      data: { error: leading(model.task).fromError(own.error), note: own.note, verdict: canSay ? verdict : undefined },
       request: asked.request,
     };
   };

@@ -93,7 +93,7 @@ function Version({ model, live, judged }) {
         : html`<${Button} look="link"
           onClick=${removeVersion}>Delete<//>`
     }>
-    ${loaded(judged, (score) => html`<${Score} model=${model} live=${live} ...${score} />`, "Testing…")}
+    ${loaded(judged, (score) => html`<${Score} model=${model} live=${live} ...${score} />`, judged.waitingText ?? "Testing…")}
     <${Facts} pairs=${facts} />
     <div class="actions">
       ${!model.live && html`<${PromoteButton} model=${model} live=${live} look="small primary" />`}
