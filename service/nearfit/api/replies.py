@@ -1,6 +1,6 @@
 """Replies: JSON, problems, and tables in the format that the caller accepts."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -71,7 +71,12 @@ def accepted_type(accept: str | None) -> str:
 
 
 def table_reply(
-    table: pl.DataFrame, media_type: str, escape_formulas: bool, headers: Mapping[str, str]
+    table: pl.DataFrame,
+    media_type: str,
+    escape_formulas: bool,
+    headers: Mapping[str, str],
+    kept: Collection[str] = (),
 ) -> Response:
-    content = write_arrow(table) if media_type == ARROW else write_csv(table, escape_formulas)
+    is_arrow = media_type == ARROW
+    content = write_arrow(table) if is_arrow else write_csv(table, escape_formulas, kept=kept)
     return Response(content, 200, {**headers, "Vary": "Accept"}, media_type)

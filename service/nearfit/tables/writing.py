@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Collection
 from typing import Any
 
 import polars as pl
@@ -15,13 +16,18 @@ _FORMULA = r"^(\s*[-+=@－＋＝＠]|[\t\r\n])"
 _NEGATIVE_NUMBER = r"^ *-[0-9.,]*[0-9]([eE][-+]?[0-9]+)?%? *$"
 
 
-def write_csv(frame: pl.DataFrame, escape_formulas: bool = True, header: bool = True) -> bytes:
+def write_csv(
+    frame: pl.DataFrame,
+    escape_formulas: bool = True,
+    header: bool = True,
+    kept: Collection[str] = (),
+) -> bytes:
     typed = list(map(_writable, frame))
     columns = list(map(_plain, typed))
     names = frame.columns
     if escape_formulas:
         columns = [
-            _escaped(plain) if _is_text(values) else plain
+            _escaped(plain, values.name in kept) if _is_text(values) else plain
             for values, plain in zip(typed, columns, strict=True)
         ]
         names = [re.sub(_FORMULA, r"'\1", name) for name in names]
@@ -49,9 +55,9 @@ def json_rows(frame: pl.DataFrame) -> list[dict[str, Any]]:
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def _escaped(text: pl.Series) -> pl.Series:
-    is_number = text.str.contains(_NEGATIVE_NUMBER)
-    return text.zip_with(is_number, text.str.replace(_FORMULA, "'${1}"))
+def _escaped(text: pl.Series, is_kept: bool) -> pl.Series:
+    escaped = text.str.replace(_FORMULA, "'${1}")
+    return text.zip_with(text.str.contains(_NEGATIVE_NUMBER), escaped) if is_kept else escaped
 
 
 def _is_text(values: pl.Series) -> bool:

@@ -106,4 +106,4 @@ def _reply(call: Call, query: PredictQuery, served: Served, ask: Ask, batch: Bat
         if media_type == JSON:
             return Response(answer_json(answer), media_type=JSON)
         table, headers = answer_table(answer), answer_headers(answer)
-        return table_reply(table, media_type, query.escape_formulas, headers)
+        return table_reply(table, media_type, query.escape_formulas, headers, ask.fields.keep)
