@@ -24,6 +24,8 @@ from nearfit_core.models.linear.triangle import Triangle
 ESTIMABLE_TOLERANCE = 1e-6
 N_PROBES = 2
 IS_NUMBER = -1
+# Going down a run of rows, no addition waits for the one before, and the run stays in the cache.
+RUN_ROWS = 256
 
 
 @kernel(
@@ -48,23 +50,32 @@ def _add_main_effects(
     table's last row is the constant. True if every output is finite and every probe within ±1.
     """
     is_sound, width = True, out.shape[1]
-    for i in range(len(x)):
-        for k in range(width):
-            out[i, k] = table[-1, k]
-        for j in range(len(places)):
-            value, row, first_level = x[i, places[j, 0]], places[j, 1], places[j, 2]
-            if first_level == IS_NUMBER:
-                value = (value - units[j, 0]) * units[j, 1]
-            elif value >= first_level:
-                row, value = row + int(value) - first_level, 1.0
-            elif value == UNSEEN:
-                row, value = places[j, 3], 1.0
-            else:
-                continue
+    for start in range(0, len(x), RUN_ROWS):
+        stop = min(start + RUN_ROWS, len(x))
+        for i in range(start, stop):
             for k in range(width):
-                out[i, k] += value * table[row, k]
-        for k in range(width):
-            is_sound &= abs(out[i, k]) < (np.inf if k < n_outputs else 1.0)
+                out[i, k] = table[-1, k]
+        for j in range(len(places)):
+            feature, row, first_level = places[j, 0], places[j, 1], places[j, 2]
+            if first_level == IS_NUMBER:
+                centre, scale = units[j, 0], units[j, 1]
+                for k in range(width):
+                    slope = table[row, k]
+                    for i in range(start, stop):
+                        out[i, k] += (x[i, feature] - centre) * scale * slope
+                continue
+            for i in range(start, stop):
+                if x[i, feature] >= first_level:
+                    own = row + int(x[i, feature]) - first_level
+                elif x[i, feature] == UNSEEN:
+                    own = places[j, 3]
+                else:
+                    continue
+                for k in range(width):
+                    out[i, k] += table[own, k]
+        for i in range(start, stop):
+            for k in range(width):
+                is_sound &= abs(out[i, k]) < (np.inf if k < n_outputs else 1.0)
     return is_sound
 
 

@@ -58,8 +58,8 @@ def _are_empty(columns: Iterable[pl.Series], n_rows: int) -> BoolArray:
     are_empty = np.ones(n_rows, dtype=bool)
     for column in columns:
         if are_empty.any() and not _INDEX.fullmatch(column.name):
-            is_gap = column.is_nan() if column.dtype.is_float() else column.is_null()
-            are_empty &= is_gap.fill_null(True).to_numpy()
+            is_float = column.dtype.is_float()
+            are_empty &= np.isnan(column.to_numpy()) if is_float else column.is_null().to_numpy()
     return are_empty
 
 
