@@ -10,7 +10,7 @@ from nearfit_core.base import progress
 from nearfit_core.base.arrays import IntArray
 from nearfit_core.base.errors import InvalidInput, Notice
 from nearfit_core.base.limits import Cost
-from nearfit_core.base.parallel import N_THREADS, Mapper, map_in_order
+from nearfit_core.base.parallel import N_THREADS, Mapper, map_in_order, side_by_side
 from nearfit_core.design.frame import Frame
 from nearfit_core.modeling.estimator import Estimator
 from nearfit_core.modeling.recipe import Recipe
@@ -93,11 +93,15 @@ class Comparison:
             return Result(index, scores[error.name], std_error(error, pooled), scores, is_better)
 
         rank = metric or error
-        results = sorted(map(result, predicted), key=lambda r: rank.badness(r.metrics[rank.name]))
+        with progress.stage(1, 1):
+            results, traps = side_by_side(
+                lambda: list(map(result, predicted)),
+                lambda: pitfalls.of_candidates(folding, candidates),
+            )
+        results.sort(key=lambda own: rank.badness(own.metrics[rank.name]))
         absent = set().union(*(own.absent_classes for own in predicted.values()))
         notices += pitfalls.absent_classes(folding.classes or (), absent)
-        notices += pitfalls.of_candidates(folding, candidates)
-        return Outcome(results, problems, score_all(baseline), len(scored), notices)
+        return Outcome(results, problems, score_all(baseline), len(scored), notices + traps)
 
     def _predict(self, problems: dict[int, InvalidInput], mapper: Mapper) -> dict[int, OutOfFold]:
         """For the candidates that can be fitted. The others gain an entry in `problems`."""
