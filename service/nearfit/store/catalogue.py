@@ -98,7 +98,7 @@ class Catalogue:
                     for statement in self._dialect.before_migrating:
                         connection.exec_driver_sql(statement)
                 with self._transaction(self._dialect.begin_migrating) as connection:
-                    upgrading.migrate(connection)
+                    upgrading.make_current(connection)
             with self.reading() as connection:
                 return str(connection.execute(sa.select(schema.store.c.id)).scalar_one())
         except sa.exc.ProgrammingError as error:

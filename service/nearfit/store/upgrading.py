@@ -1,6 +1,7 @@
 """Tells a store's format, refuses what is not ours to open, and migrates the rest."""
 
 import threading
+import uuid
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -11,6 +12,9 @@ from nearfit_core.base.errors import Conflict, Forbidden, quote_all
 INSUFFICIENT_PRIVILEGE, NO_SCHEMA = "42501", "3F000"
 
 _migrating = threading.Lock()  # Alembic keeps its context in module globals.
+_version = sa.Table(
+    "alembic_version", sa.MetaData(), sa.Column("version_num", sa.String(32), primary_key=True)
+)
 
 
 def is_current(connection: sa.Connection) -> bool:
@@ -34,6 +38,17 @@ def is_current(connection: sa.Connection) -> bool:
             f"to {schema.FORMAT_VERSION}. Nothing was changed. Upgrade nearfit to open it.",
         )
     return bool(found == str(schema.FORMAT_VERSION))
+
+
+def make_current(connection: sa.Connection) -> None:
+    """A new store is made as it now is, which spares a first start the migrations' imports."""
+    if sa.inspect(connection).has_table(_version.name):
+        migrate(connection)
+        return
+    for table in (_version, *schema.metadata.sorted_tables):
+        table.create(connection)
+    connection.execute(sa.insert(_version).values(version_num=str(schema.FORMAT_VERSION)))
+    connection.execute(sa.insert(schema.store).values(id=uuid.uuid4().hex, generation=0))
 
 
 def migrate(connection: sa.Connection, to_format: str = "head") -> None:

@@ -14,7 +14,7 @@ from alembic.migration import MigrationContext
 
 from nearfit.runtime.services import open_store
 from nearfit.settings import Settings
-from nearfit.store import schema
+from nearfit.store import schema, upgrading
 from tests.api import ok, serving
 from tests.matching import assert_holds
 from tests.service.snapshot import STORES
@@ -56,6 +56,18 @@ def assert_keeps(before, settings):
 
 def test_every_row_is_kept_and_the_tables_are_those_of_the_schema(copy, old_store):
     assert_keeps(sample_rows(copy), old_store)
+
+
+def test_replicas_that_start_together_make_one_store_that_needs_no_migration(tmp_path):
+    def store_id(_):
+        with migrated({"data_dir": tmp_path}) as catalogue, catalogue.writing() as connection:
+            upgrading.migrate(connection)
+            assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+            return catalogue.store_id
+
+    with ThreadPoolExecutor(4) as pool:
+        [only] = set(pool.map(store_id, range(4)))
+    assert len(only) == 32
 
 
 def test_replicas_that_start_together_migrate_once(old_store):
