@@ -15,10 +15,10 @@ LIBRARIES = [
     *("numpy", "scipy", "numba", "polars", "scikit-learn", "statsmodels"),
     *("pykdtree", "faiss-cpu", "catboost", "lightgbm"),
 ]
-# Variables that limit threads or vector instructions.
+# Variables that limit threads or vector instructions, or have source compiled at every start.
 RESTRICTIONS = re.compile(
     r"(OMP|GOMP|KMP|MKL|OPENBLAS|GOTO|BLIS|FAISS)_|NPY_(DIS|EN)ABLE_CPU|POLARS_MAX_THREADS"
-    r"|NUMBA_(CPU|NUM_THREADS|DISABLE|OPT|ENABLE_AVX)|LOKY_MAX_CPU_COUNT"
+    r"|NUMBA_(CPU|NUM_THREADS|DISABLE|OPT|ENABLE_AVX)|LOKY_MAX_CPU_COUNT|PYTHONDONTWRITE"
 )
 # By the name in /proc/cpuinfo, widest first.
 VECTOR_INSTRUCTIONS = {
