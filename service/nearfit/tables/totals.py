@@ -15,11 +15,15 @@ from nearfit.tables.values.readings import read_columns
 from nearfit_core.base.arrays import FloatArray
 from nearfit_core.base.errors import Notice, count_of, listed_rows, quote
 
+LEAST_TELLING_SUM = 20
+# A published total is often that of the values before they were rounded.
+ROUNDING = 2e-3
+
 
 def without_totals(cells: Cells) -> Cells:
     """Drop a closing row that calls itself a total and holds a column's sum. Warn of others."""
     texts = [c.cells for c in cells.columns.values() if type_of(c.cells) == "text"]
-    if cells.n_rows < 3 or not texts:
+    if cells.n_rows < 2 or not texts:
         return cells
     row = _last_full_row({name: column.cells for name, column in cells.columns.items()})
     labels = pl.Series([text[row] for text in texts], dtype=pl.String)
@@ -47,20 +51,30 @@ def without_totals(cells: Cells) -> Cells:
 
 
 def unnamed_total(frame: pl.DataFrame, description: Description) -> list[Notice]:
-    """A last row that holds the sums, whatever it calls itself. One sum alone may be chance."""
+    """A last row that holds the sums, whatever it calls itself."""
     if frame.height < 4:
         return []
     row = _last_full_row(dict(zip(frame.columns, frame, strict=True)))
     last = dict(zip(frame.columns, frame.row(row), strict=True))
     sums = {c.name: c.mean * (frame.height - c.n_missing) for c in description.columns if c.mean}
     n_held = sum(math.isclose(2 * (last[name] or 0), s, rel_tol=1e-4) for name, s in sums.items())
-    if 2 * n_held <= len(sums) or n_held < (1 if None in last.values() else 2):
+    are_most = 2 * n_held > len(sums) and n_held >= (1 if None in last.values() else 2)
+    if not are_most and not any(
+        _is_no_chance(frame[name], last[name] or 0, total) for name, total in sums.items()
+    ):
         return []
     detail = (
         f"Row {row} holds the sums of the rows above it, and was kept. If it is not data, "
         "remove it, or end the table above it with last_row."
     )
     return [Notice("total_row", detail, rows=(row,))]
+
+
+def _is_no_chance(values: pl.Series, last: float, total: float) -> bool:
+    """Small counts, a few values or values of both signs often add up to the next by chance."""
+    if last < LEAST_TELLING_SUM or not math.isclose(2 * last, total, rel_tol=ROUNDING):
+        return False
+    return not (values < 0).any() and (values > 0).sum() > 3
 
 
 def _last_full_row(columns: dict[str, pl.Series]) -> int:

@@ -217,3 +217,62 @@ def test_a_table_of_one_column_above_another_is_named(column):
 def test_sums_above_a_footnote_are_named_whatever_their_label(label):
     table = Read(f"shop,s,t\nA,1,5\nB,2,5\nC,4,6\n{label},7,16\nSource: our tills,,\n")
     assert table.warnings["total_row"].startswith("Row 3 holds the sums")
+
+
+@pytest.mark.parametrize("top", ["Source,UN,\n", "Source,UN,\nUnit,tonnes,\n"])
+def test_padded_metadata_right_above_years_is_no_header(read, top):
+    table = read(top + "Land,2020,2021\nA,15,16\nB,25,26\n")
+    assert table.columns == {"Land": ["A", "B"], "2020": [15, 25], "2021": [16, 26]}
+
+
+@pytest.mark.parametrize(
+    ("text", "first"), [("6,,\n7,10,1\n8,20,2\n", [6, 7, 8]), ("a,\nb,2\na,3\n", ["a", "b", "a"])]
+)
+def test_with_no_header_a_first_row_of_one_cell_is_no_title(read, text, first):
+    assert read(text).columns["column_1"] == first
+
+
+def test_with_no_header_a_word_that_may_be_a_title_or_a_row_is_named(read):
+    text = "green,\nblue,2\nred,3\n"
+    assert "header_row=none" in read(text).warnings["lines_skipped"]
+    assert read(text, header_row="none").columns["column_1"] == ["green", "blue", "red"]
+
+
+@pytest.mark.parametrize("label", ["Insgesamt", "Итого", "合計"])
+def test_a_total_in_another_language_is_left_out(read, label):
+    assert read(f"{SHOPS}{label},12,480\n").columns == COLUMNS
+
+
+@pytest.mark.parametrize("last", ["All,480,7", "Ensemble,480.5,7"])
+def test_one_sum_is_named_beside_a_column_that_is_not_summed(read, last):
+    table = read(f"shop,sales,rate\nA,120,6\nB,210,9\nC,150,5\n{last}\n")
+    assert table.warnings["total_row"].startswith("Row 3 holds the sums")
+
+
+@pytest.mark.parametrize("values", [(1, 2, 3, 6), (0, 0, 50, 50), (-40, 30, 35, 25)])
+def test_a_sum_that_chance_explains_is_no_total(values):
+    rows = "".join(f"{shop},{value}\n" for shop, value in zip("ABCD", values, strict=True))
+    assert Read("shop,sales\n" + rows).warnings == {}
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("# a b\n1.0e+00 2.5e+00\n4.0e+00 5.5e+00\n", {"a": [1, 4], "b": [2.5, 5.5]}),
+        ("# made at the works\n# a b\n1 2\n4 5\n7 8\n", {"a": [1, 4, 7], "b": [2, 5, 8]}),
+        ("# made at the works\n1 2\n4 5\n7 8\n", {"column_1": [1, 4, 7], "column_2": [2, 5, 8]}),
+        ('"a" "b"\n"x" "u"\n"y" "v w"\n', {"a": ["x", "y"], "b": ["u", "v w"]}),
+        ('"x"\n"a" 1.5\n"b" 2.5\n', {"column_1": ["a", "b"], "column_2": [1.5, 2.5]}),
+    ],
+)
+def test_spaced_tables_from_numpy_and_r(text, columns):
+    assert Read(text).columns == columns
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"), [("1 234,50\n12 500,00\n", [1234.5, 12500]), ("12 €\n3 €\n", [12, 3])]
+)
+def test_one_column_of_numbers_with_spaces_is_named(cells, values):
+    assert "'tab'" in Read("Sale price\n" + cells).warnings["delimiter_guessed"]
+    assert Read("Sale price\n" + cells, delimiter="tab").columns == {"Sale price": values}
+    assert Read("x y\n1 100\n2 200\n").warnings == {}

@@ -90,3 +90,15 @@ def test_a_total_is_predicted_and_named(api):
     text = "id,a,b\nx,1,10\ny,5,50\nTotal,6,60\n"
     assert "total_row" in warning_codes(ok(send(api, "strict", text)))
     assert ok(send(api, "strict", text, last_row=3))["predictions"] == pytest.approx([FIRST, LAST])
+
+
+def test_with_no_header_a_first_row_of_one_cell_keeps_its_place(api):
+    api.upload("bare", "1,30,32.5\n2,10,14.5\n3,50,56.5\n4,20,28.5\n5,40,50.5\n")
+    api.fit("bare", "bare", "column_3", missing="impute")
+    reply = ok(send(api, "bare", "1,\n1,10\n5,50\n"))
+    assert reply["predictions"] == pytest.approx([32.5, FIRST, LAST])
+
+    api.upload("colours", "red,1,2\nblue,2,9\nred,3,6\nblue,4,13\ngreen,5,3\n")
+    api.fit("colours", "colours", "column_3", missing="impute")
+    reply = ok(send(api, "colours", "green,\nblue,2\nred,3\n"))
+    assert reply["predictions"] == pytest.approx([-1, 9, 6])

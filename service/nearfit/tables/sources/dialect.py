@@ -23,6 +23,8 @@ _ALIGNED_CELLS = (
     _QUOTED + rf"|{_TIMESTAMP}[^ \t\r]*(?: [AP]M\b)?|[^ \t\r]+",
 )
 _GAP = re.compile(r"\S(  +| *\t\s*)\S")
+_SPACED_NUMBER = re.compile(r"([$€£¥] )?-?(\d{1,3}( \d{3})+|\d+)([.,]\d+)?( ?[$€£¥%])?")
+_ROW_FROM_R = rf"^{_QUOTED}( ({_QUOTED}|[-+.\de]+|NA|TRUE|FALSE))+\s*$"
 _NUMBER_WITH_COMMAS = r"\W{0,2}(\d{1,3}(,\d{3})+(\.\d+)?|[\d.]+,\d+)\W{0,2}"
 
 
@@ -45,7 +47,7 @@ def find_delimiter(text: bytes, head: Head, source: Source) -> tuple[str, list[N
     scores = {mark: _agreement(rows) for mark, rows in tables.items()}
     if not any(scores.values()):
         if _aligned_agreement(head)[0]:
-            return " ", []
+            return " ", _spaced_number_notices(lines)
         first = next((m for m, rows in tables.items() if rows and len(rows[0].cells) > 1), None)
         return (first, []) if first else (NO_DELIMITER, _one_column_notices(masked.lines))
     best = max(scores, key=scores.__getitem__)
@@ -62,7 +64,7 @@ def find_delimiter(text: bytes, head: Head, source: Source) -> tuple[str, list[N
         if "," in cell
     )
     if scores[best] <= 0.5 or (chosen == " " and in_numbers):
-        return chosen, []
+        return chosen, _spaced_number_notices(lines) if chosen == " " else []
     detail = (
         f"The lines were split at {_name(chosen)}, but {_name(other)} would split them too. "
         "If the columns are wrong, set delimiter."
@@ -81,6 +83,19 @@ def _is_plainly_a_table(rows: list[Row]) -> bool:
     is_headed = first.could_be_names and len(first.filled) > 1
     has_timestamp = any(re.fullmatch(rf"{_TIMESTAMP}\S*( [AP]M)?", cell) for cell in first.cells)
     return has_timestamp or (is_headed and any(row.has_values for row in below))
+
+
+def _spaced_number_notices(lines: list[Row]) -> list[Notice]:
+    """1 234,50 and 12 € are one cell each, though a space splits them as it does the header."""
+    cells = [line.cells[0] for line in lines[1:]]
+    are_numbers = all(len(cell) < 50 and _SPACED_NUMBER.fullmatch(cell) for cell in cells)
+    if not (are_numbers and any(re.search(r"[^-\d. ]| 0", cell) for cell in cells)):
+        return []
+    detail = (
+        f"The lines were split at spaces, but {quote(cells[0])} could be one number. If the file "
+        "has one column, set delimiter to 'tab'."
+    )
+    return [Notice("delimiter_guessed", detail)]
 
 
 def _one_column_notices(lines: list[str]) -> list[Notice]:
@@ -103,7 +118,16 @@ def aligned_as_tabs(text: bytes, head: Head) -> bytes:
 
 
 def _tabbed(lines: pl.Series, cell_pattern: str) -> pl.Series:
-    return lines.str.strip_chars().str.extract_all(cell_pattern).list.join("\t")
+    cells = lines.str.strip_chars().str.extract_all(cell_pattern)
+    tabbed = cells.list.join("\t")
+    n_comments = int(lines.str.starts_with("# ").cum_min().sum())  # Those at the top.
+    if not 0 < n_comments < len(lines):
+        return tabbed
+    top = [" ".join(line) for line in cells.head(n_comments).to_list()]
+    # The last may be the header: after the mark, as numpy writes it, or with a column called #.
+    if (n_more := len(cells[n_comments - 1]) - len(cells[n_comments])) in (0, 1):
+        top[-1] = "\t".join(cells[n_comments - 1][n_more:])
+    return pl.concat([pl.Series(top), tabbed.slice(n_comments)])
 
 
 def _filled(rows: list[Row]) -> list[Row]:
@@ -133,11 +157,13 @@ def _aligned_agreement(head: Head) -> tuple[float, str]:
     if not any(" " in line for line in head.lines) or 2 * are_dates.sum() >= len(lines):
         return best
     n_gapped = sum(bool(_GAP.search(line)) for line in head.lines)
+    are_quoted = 2 * lines.str.contains(_ROW_FROM_R).sum() > len(lines)
     for pattern in _ALIGNED_CELLS:
         if pattern == _ALIGNED_CELLS[1] and not n_gapped:
             continue
         rows = _filled(Head(1, _tabbed(lines, pattern).to_list(), []).rows("\t"))
-        if len(rows) < 2 or not any(row.has_values for row in rows):
+        rows = [row for row in rows if not row.cells[0].startswith("# ")]
+        if len(rows) < 2 or not (are_quoted or any(row.has_values for row in rows)):
             continue
         width = usual_width(rows)
         names = [row for row in rows[:10] if not row.has_values]
@@ -145,6 +171,6 @@ def _aligned_agreement(head: Head) -> tuple[float, str]:
         # Room 12 is one cell, so a word among values needs wide gaps or more values beside it.
         is_spread = 2 * n_gapped > len(rows)
         is_bare = not names and (is_spread or sum(map(is_value, rows[0].cells)) > 1)
-        if (is_headed or is_bare) and _agreement(rows) > best[0]:
+        if (is_headed or is_bare or are_quoted) and _agreement(rows) > best[0]:
             best = (_agreement(rows), pattern)
     return best

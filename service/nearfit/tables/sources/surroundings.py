@@ -8,24 +8,30 @@ from nearfit.tables.sources.layout import Row, Start
 from nearfit_core.base.errors import Notice, count_of, quote, quote_all
 
 TAIL_ROWS = 30
-_TOTAL_WORD = r"(grand |sub-?)?totals?|totale|totaal|gesamt"
+_TOTAL_WORD = (
+    r"(grand |sub-?)?total[set]?|totaal|(ins)?gesamt|gesamt(ergebnis|summe)|razem|celkem|toplam"
+    r"|итого|[合总總][計计]|합계"
+)
 # For Python and polars alike. The first is a total wherever it stands, the second only at the end.
 TOTAL = rf"(?i)^\s*({_TOTAL_WORD}|\w+ total)\s*:?\s*$"
 CLOSING_TOTAL = rf"(?i)^\s*(({_TOTAL_WORD})\b.{{0,40}}|\w+ total|sum|summe|average|mean)\s*:?\s*$"
 
 
 def skipped_above(sample: Sequence[Row], start: Start) -> list[Notice]:
-    """Titles go unremarked, but not lines with the shape of a table."""
+    """Titles go unremarked, but not lines with the shape of a table, or of its rows."""
     above = [row for row in sample if row.line < start.row.line and row.filled]
     wide = [row for row in above if row.n_filled > 1 and not row.cells[0].startswith("#")]
-    if len(wide) < 2 and not (wide := _one_column(above)):
+    if len(wide) > 1 or (wide := _one_column(above)):
+        way_out = (
+            f"If they are a table that you want, set header_row={wide[0].line} and "
+            f"last_row={wide[-1].line}."
+        )
+    elif not start.is_header and any(len(row.cells) == len(start.row.cells) for row in above):
+        way_out = "If rows are among them, set header_row=none."
+    else:
         return []
-    detail = (
-        f"Skipped {count_of(len(above), 'line')} above the table at line {start.row.line}. "
-        f"If they are a table that you want, set header_row={wide[0].line} and "
-        f"last_row={wide[-1].line}."
-    )
-    return [Notice("lines_skipped", detail)]
+    skipped = f"Skipped {count_of(len(above), 'line')} above the table at line {start.row.line}."
+    return [Notice("lines_skipped", f"{skipped} {way_out}")]
 
 
 def _one_column(rows: Sequence[Row]) -> list[Row]:
