@@ -67,3 +67,9 @@ def test_errors_have_the_protocols_shape(api):
     short = tensor("x", "FP64", [1.0, 2.0, 3.0]) | {"shape": [2, 2]}
     for reply, status in [(infer(api, "price", short), 400), (api.get("/v2/models/none"), 404)]:
         assert (reply.status_code, list(reply.json())) == (status, ["error"])
+
+
+def test_a_refused_row_is_sent_to_the_route_that_has_options(api):
+    reply = infer(api, "fast", tensor("area", "FP64", [80]), tensor("district", "BYTES", ["Moon"]))
+    assert "on_unseen" in reply.json()["error"]
+    assert reply.json()["error"].endswith("/v1/models/fast/predict.")

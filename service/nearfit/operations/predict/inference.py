@@ -17,7 +17,7 @@ from nearfit.strict_json import dump_json
 from nearfit.tables import arrays_for_model
 from nearfit.tables.names import Names
 from nearfit_core.base.arrays import AnyArray
-from nearfit_core.base.errors import Notice, quote, quote_all
+from nearfit_core.base.errors import InvalidInput, Notice, quote, quote_all
 from nearfit_core.base.parallel import spans
 from nearfit_core.design.frame import Label, label_text
 from nearfit_core.design.signature import Feature
@@ -73,8 +73,14 @@ def infer(
         batch = Batch(*arrays_for_model(list(map(pl.Series, typed)), features, served.read_as))
     batch.notices = notices + batch.notices
     as_json = not all(_wanted(served.model, request).values())
-    with predicting(services, served, batch, PLAIN_ASK, as_json) as answer:
-        return _reply(served, request, answer.prediction)
+    try:
+        with predicting(services, served, batch, PLAIN_ASK, as_json) as answer:
+            return _reply(served, request, answer.prediction)
+    except InvalidInput as problem:
+        if "row" not in problem.facts:
+            raise
+        detail = f"{problem.detail} Options need /v1/models/{served.name}/predict."
+        raise InvalidInput(problem.code, detail, **problem.facts) from None
 
 
 def _columns(model: Model, tensors: Mapping[str, AnyArray]) -> tuple[list[AnyArray], list[Notice]]:
