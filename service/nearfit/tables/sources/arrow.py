@@ -4,12 +4,14 @@ import io
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Self
 
 import polars as pl
 
 from nearfit.tables.sources.cells import Cells, Source, select
 from nearfit.tables.sources.damage import MOST_NESTING, Damage, blaming_the_file
+from nearfit.tables.sources.pandas_index import pandas_index
 from nearfit.tables.sources.typed import typed_cells
 
 _SCHEMA, _DICTIONARY, _BATCH = 1, 2, 3
@@ -28,9 +30,13 @@ def read_arrow(source: Source) -> Cells:
     with blaming_the_file():
         read = pl.read_ipc if is_file else pl.read_ipc_stream
         columns = read(io.BytesIO(_emptied(data, zones))).get_columns()
-    chosen = select(source, [column.name for column in columns])
-    series = {index: columns[index] for index in chosen.names}
-    return typed_cells(source, chosen, series, size, lambda: columns)
+    entries = (entry for entry in schema.children(2) if entry.text(0, 7) == b"pandas")
+    metadata = next((entry.text(1) for entry in entries), b"")
+    names, n_rows = [column.name for column in columns], len(columns[0]) if columns else 0
+    index = pandas_index(source, metadata, names, n_rows)
+    chosen = select(source, index.header)
+    series = {at: columns[at] for at in chosen.names if at not in index.ranges}
+    return typed_cells(source, chosen, series, index, size, lambda: columns)
 
 
 def without_zones(stream: bytes) -> bytes:
@@ -91,6 +97,10 @@ class _Table:
         self._check(at + 4, n_bytes := size * self._read("<I", at))
         return range(at + 4, at + 4 + n_bytes, size)
 
+    def text(self, field: int, most: int | None = None) -> bytes:
+        items = self._items(field, 1)[:most]
+        return self.data[items.start : items.stop]
+
     def children(self, field: int) -> Iterator[Self]:
         return map(self._pointed_to, self._items(field, 4))
 
@@ -112,10 +122,18 @@ def _fields(schema: _Table) -> Iterator[_Table]:
 
 
 def _zones(schema: _Table) -> list[int]:
-    """Where the texts are that give a time zone as an offset."""
+    """Where the texts are that give a time zone as an offset, or by an unknown name."""
     times = (f.child(3) for f in _fields(schema) if f.number(2, "<B") == _TIMESTAMP)
-    texts = (time.child(1).at for time in times if time.length(1))
-    return [at for at in texts if schema.data[at + 4] in b"+-"]
+    return [t.child(1).at for t in times if t.length(1) and not _is_known_zone(t.text(1, 64))]
+
+
+@lru_cache(maxsize=64)
+def _is_known_zone(zone: bytes) -> bool:
+    try:
+        dtype = pl.Series(dtype=pl.Datetime).dt.replace_time_zone(zone.decode()).dtype
+    except (pl.exceptions.PolarsError, UnicodeDecodeError):
+        return False
+    return dtype == pl.Datetime("us", zone.decode())
 
 
 def _emptied(data: bytes, texts: list[int]) -> bytes:

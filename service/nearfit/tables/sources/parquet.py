@@ -10,6 +10,7 @@ import polars as pl
 from nearfit.tables.sources.arrow import without_zones
 from nearfit.tables.sources.cells import Cells, Source, select
 from nearfit.tables.sources.damage import MOST_NESTING, Damage, blaming_the_file
+from nearfit.tables.sources.pandas_index import pandas_index
 from nearfit.tables.sources.thrift import Reader, Struct
 from nearfit.tables.sources.typed import typed_cells
 
@@ -29,16 +30,18 @@ def read_parquet(source: Source) -> Cells:
     for name, dtype in schema.items():
         if name.encode() in from_spark and dtype == pl.Datetime("ns"):
             schema[name] = pl.Datetime("us")
-    names = list(schema)
-    chosen = select(source, names)
+    metadata = source.data[_entry(source.data, footer, b"pandas")]
+    index = pandas_index(source, metadata, list(schema), footer.number(3))
+    chosen = select(source, index.header)
 
     def read(columns: list[int] | None = None) -> list[pl.Series]:
         with blaming_the_file():
             frame = pl.read_parquet(data, columns=columns, schema=schema if from_spark else None)
         return frame.get_columns()
 
-    series = dict(zip(sorted(chosen.names), read(sorted(chosen.names)), strict=True))
-    return typed_cells(source, chosen, series, size, read)
+    stored = sorted(chosen.names.keys() - index.ranges)
+    series = dict(zip(stored, read(stored) if stored else [], strict=True))
+    return typed_cells(source, chosen, series, index, size, read)
 
 
 def _footer(source: Source) -> Struct:
@@ -50,17 +53,21 @@ def _footer(source: Source) -> Struct:
     return Reader(data, len(data) - 8 - length, len(data) - 8).struct()
 
 
+def _entry(data: bytes, footer: Struct, key: bytes) -> slice:
+    """Where the text is that the writer left under `key`."""
+    spans = (entry.span(2) for entry in footer.children(5) if data[entry.span(1)] == key)
+    return next(spans, slice(0, 0))
+
+
 def _without_zones(data: bytes, footer: Struct) -> bytes:
     """Parquet has no zones, but Arrow keeps its own schema in the footer, in base 64."""
-    for entry in footer.children(5):
-        if data[entry.span(1)] == b"ARROW:schema":
-            span = entry.span(2)
-            with blaming_the_file():
-                schema = base64.b64decode(data[span], validate=True)
-            if (plain := without_zones(schema)) != schema:
-                view = memoryview(data)
-                return b"".join([view[: span.start], base64.b64encode(plain), view[span.stop :]])
-    return data
+    span = _entry(data, footer, b"ARROW:schema")
+    with blaming_the_file():
+        schema = base64.b64decode(data[span], validate=True)
+    if not schema or (plain := without_zones(schema)) == schema:
+        return data
+    view = memoryview(data)
+    return b"".join([view[: span.start], base64.b64encode(plain), view[span.stop :]])
 
 
 def _expanded_size(source: Source, footer: Struct) -> int:

@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 
 from nearfit.tables.sources.cells import Cells, RawColumn, Selection, Source, reading_bytes
+from nearfit.tables.sources.damage import Damage
+from nearfit.tables.sources.pandas_index import PandasIndex
 from nearfit.tables.sources.periods import period_starts
 from nearfit_core.base.arrays import BoolArray
 from nearfit_core.base.errors import InvalidInput, quote
@@ -28,6 +30,7 @@ def typed_cells(
     source: Source,
     chosen: Selection,
     series: dict[int, pl.Series],
+    from_pandas: PandasIndex,
     held: int,
     every_column: Callable[[], list[pl.Series]],
 ) -> Cells:
@@ -36,8 +39,15 @@ def typed_cells(
     # Repeats of a long text share their bytes until they are worked on.
     text_bytes = sum(map(_text_bytes, texts))
     source.limits.check_size(text_bytes, "Written out, the table's text")
-    n_rows = len(next(iter(series.values()), ()))
-    source.limits.reserve(held + reading_bytes(n_rows, len(series), len(texts), text_bytes))
+    ranges = {at: values for at, values in from_pandas.ranges.items() if at in chosen.names}
+    if len(lengths := {*map(len, series.values()), *map(len, ranges.values())}) > 1:
+        raise Damage("its footer and its columns disagree")
+    n_rows, notices = max(lengths, default=0), chosen.notices + from_pandas.notices
+    source.limits.reserve(held + reading_bytes(n_rows, len(chosen.names), len(texts), text_bytes))
+    series = series | {
+        at: (pl.int_range(n_rows, eager=True) * values.step + values.start).alias(chosen.names[at])
+        for at, values in ranges.items()
+    }
     columns = {
         name: RawColumn(
             simplified(name, series[index]),
@@ -49,8 +59,8 @@ def typed_cells(
     }
     # The columns that the model ignores are read only if they could matter.
     if not (source.expected.for_model and _are_empty(series.values(), n_rows).any()):
-        return Cells(columns, {}, chosen.notices)
-    return Cells(columns, {}, chosen.notices, np.flatnonzero(_are_empty(every_column(), n_rows)))
+        return Cells(columns, {}, notices)
+    return Cells(columns, {}, notices, np.flatnonzero(_are_empty(every_column(), n_rows)))
 
 
 def _are_empty(columns: Iterable[pl.Series], n_rows: int) -> BoolArray:
@@ -94,6 +104,8 @@ def simplified(name: str, column: pl.Series) -> pl.Series:
         return _moments(name, column)
     if isinstance(dtype, pl.Duration):
         return column.to_physical() / (_TICKS_A_DAY[dtype.time_unit] // _DAY)
+    if isinstance(dtype, pl.Time):
+        return column.dt.to_string("%H:%M:%S%.f")
     if dtype.is_nested():
         raise InvalidInput(
             "nested_value",
