@@ -65,3 +65,26 @@ def test_error_cells_and_other_sheets_are_named():
     table = Read(workbook([["a", "b"], [3], [4, 5]], change), format="xlsx")
     assert table.columns["b"] == [None, 5]
     assert set(table.warnings) == {"error_cells", "other_sheets"}
+
+
+@pytest.mark.parametrize(
+    "number_format", ["hh:mm", 20, 45, 'd "days" h:mm', "[$-x-systime]h:mm:ss\\ AM/PM"]
+)
+@pytest.mark.parametrize("hours", [[30, 1.5, 6], [22, 23, 24], [-6, 6]])
+@pytest.mark.parametrize("date_1904", [False, True])
+def test_times_that_leave_the_day_are_durations(number_format, hours, date_1904):
+    table = formatted([h / 24 for h in hours], number_format, date_1904=date_1904)
+    assert table.columns["v"] == [3600 * h for h in hours]
+    assert list(table.warnings) == ["duration_as_seconds"]
+
+
+def test_early_dates_hidden_dates_and_times_beside_a_duration_stay_as_they_are():
+    cells = [(1.25, "h:mm"), (0.25, "h:mm"), (1.25, "yyyy-mm-dd h:mm"), (45292.25, "h:mm")]
+
+    def change(book, sheet):
+        for at, (value, number_format) in enumerate([*cells, (2, "0 \\h")]):
+            sheet.write(1, at, value, book.add_format({"num_format": number_format}))
+
+    found = Read(workbook([list("abcde")], change), format="xlsx").columns
+    right = [108_000, "06:00:00", "1900-01-01T06:00:00", "2024-01-01T06:00:00", 2]
+    assert [values[0] for values in found.values()] == right

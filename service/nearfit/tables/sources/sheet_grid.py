@@ -13,6 +13,11 @@ from nearfit.tables.sources.layout import Row
 from nearfit.tables.sources.sheet_xml import SheetXml
 from nearfit_core.base.arrays import BoolArray, IntArray
 
+_DAY = 86_400
+# The reader spells 30 hours as a date, on the day after the sheet's first.
+_EARLY_DATE = r"^(18[89]|19[01])\d-\d\d-\d\d \d\d:"
+_LONGEST_DURATION = 3650 * _DAY  # Beyond it, a cell is a date whose format hides the day.
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -47,10 +52,17 @@ class Grid:
         is_number = stacked("boolean").is_not_null() & ~cells["text"].is_in(["true", "false"])
         is_number = is_number.fill_null(False)
 
-        is_duration = np.zeros(shape, dtype=bool)
+        is_duration, is_clock = np.zeros((2, *shape), dtype=bool)
         is_duration[tuple(_within(xml.durations(), left, shape))] = True
-        if is_duration.any():
+        early = cells["text"].filter(cells["text"].str.contains(_EARLY_DATE))
+        if not early.str.starts_with(xml.first_day).all():
+            is_clock[tuple(_within(xml.clock_times(), left, shape))] = True
+        if is_duration.any() or is_clock.any():
             seconds = stacked("duration").dt.total_milliseconds() / 1000
+            spans = seconds.to_numpy().reshape(shape)
+            is_clock &= np.abs(spans) < _LONGEST_DURATION
+            overflows = (is_clock & ((spans < 0) | (spans >= _DAY))).any(axis=1, keepdims=True)
+            is_duration |= is_clock & overflows
             timed = pl.Series(is_duration.ravel()) & seconds.is_not_null()
             cells = cells.with_columns(number=seconds.zip_with(timed, cells["number"]))
             is_number, is_duration = is_number | timed, timed.to_numpy().reshape(shape)

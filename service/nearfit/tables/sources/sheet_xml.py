@@ -1,6 +1,5 @@
 """What a sheet's XML says and its reader does not pass on: merges, durations and formulas."""
 
-import re
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,8 +10,9 @@ from nearfit_core.base.arrays import IntArray
 
 _TAG, _END = r"<(?:\w+:)?", r"</(?:\w+:)?"
 _FORMULA = rf"{_TAG}c\s[^>]*>\s*{_TAG}f\b(?:[^>]*/>|[^>]*>[^<]*{_END}f>)\s*"
-_ELAPSED_TIME = re.compile(r"\[(h+|m+|s+)\]", re.IGNORECASE)
-_BUILT_IN_ELAPSED_TIME = "46"
+_ELAPSED_TIME = r"(?i)\[(h+|m+|s+)\]"
+_BUILT_IN_ELAPSED_TIME, _BUILT_IN_CLOCK_TIMES = ["46"], ["18", "19", "20", "21", "45", "47"]
+_LITERAL = r"&quot;.*?&quot;|\[.*?\]|\\."  # In a format: words, colours and locales.
 
 
 @dataclass(frozen=True)
@@ -49,11 +49,19 @@ class SheetXml:
 
     def durations(self) -> IntArray:
         """The cells with a format such as [h]:mm."""
-        formats = _tags(self.styles, "numFmt")
-        codes = zip(_attribute(formats, "numFmtId"), _attribute(formats, "formatCode"), strict=True)
-        elapsed = [key for key, code in codes if _ELAPSED_TIME.search(code or "")]
+        return self._formatted(_BUILT_IN_ELAPSED_TIME, pl.first().str.contains(_ELAPSED_TIME))
+
+    def clock_times(self) -> IntArray:
+        """The cells with a format such as h:mm, which has a time and no year."""
+        code = pl.first().str.replace_all(_LITERAL, "")
+        return self._formatted(_BUILT_IN_CLOCK_TIMES, code.str.contains("(?i)^[^y]*[hs][^y]*$"))
+
+    def _formatted(self, built_in: list[str], is_wanted: pl.Expr) -> IntArray:
+        tags = _tags(self.styles, "numFmt")
+        formats = pl.DataFrame({key: _attribute(tags, key) for key in ("formatCode", "numFmtId")})
+        keys = [*built_in, *formats.filter(is_wanted)["numFmtId"]]
         styles = _tags(self.styles.str.extract(rf"(?s){_TAG}cellXfs\b(.*){_END}cellXfs>"), "xf")
-        wanted = _attribute(styles, "numFmtId").is_in([_BUILT_IN_ELAPSED_TIME, *elapsed]).arg_true()
+        wanted = _attribute(styles, "numFmtId").is_in(keys).arg_true()
         cells = _tags(self.sheet if len(wanted) else pl.Series([""]), "c")
         cells = cells.filter(_attribute(cells, "s").is_in(wanted.cast(pl.String).to_list()))
         return _places(_attribute(cells, "r").drop_nulls())

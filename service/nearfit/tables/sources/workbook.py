@@ -77,7 +77,10 @@ def read_workbook(source: Source) -> Cells:
         is_number = grid.is_number[index, origins[index]]
         columns[name] = RawColumn(text, index in chosen.unnamed, is_number)
         if grid.is_duration[index, body].any():
-            detail = f"{quote(name)} holds durations, which are read as numbers of seconds."
+            detail = (
+                f"{quote(name)} holds durations, which are read as numbers of seconds. These are "
+                "cells formatted as [h]:mm, or as h:mm if one is outside 0:00 to 23:59."
+            )
             notices.append(Notice("duration_as_seconds", detail, name))
     read_as = {"sheet": sheet, "header_row": start.header_row}
     return Cells(columns, read_as, notices + chosen.notices, np.flatnonzero(~np.isin(body, filled)))
