@@ -15,6 +15,7 @@ from nearfit.tables.totals import without_totals
 from nearfit.tables.values.casting import DTYPES
 from nearfit.tables.values.columns import Typist
 from nearfit.tables.values.conventions import Conventions
+from nearfit.tables.values.spellings import LARGEST_EXACT
 from nearfit_core.base.errors import InvalidInput, Notice, merge_notices, quote, quote_all
 
 
@@ -58,6 +59,14 @@ def read_appended(
     for old, added in zip(onto.columns, new.description.columns, strict=True):
         if not old.mixed and not (levels := dict(old.levels)).keys() >= dict(added.levels).keys():
             notices += similar_categories(old.name, levels | dict(added.levels))
+        largest = max(abs(old.minimum or 0), abs(old.maximum or 0))
+        if (old.type, added.type) == ("integer", "number") and largest > LARGEST_EXACT:
+            detail = (
+                f"The new rows turn {quote(old.name)} from whole numbers into numbers, which keep "
+                f"15 digits, and it held some of {len(str(largest))}. For an identifier, upload "
+                f"the whole dataset again with type={old.name[:80]}:text."
+            )
+            notices.append(Notice("digits_lost", detail, old.name))
     notices += [
         Notice("spelling_lost", now.respelled, now.name)
         for old, now in zip(onto.columns, whole.columns, strict=True)

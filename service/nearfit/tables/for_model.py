@@ -17,6 +17,7 @@ from nearfit.tables.values.casting import NOUNS, cast_readings, fits, type_of, w
 from nearfit.tables.values.columns import unread_text
 from nearfit.tables.values.conventions import Conventions
 from nearfit.tables.values.readings import Readings, clean_text, read_columns
+from nearfit.tables.values.spellings import has_native_fractions
 from nearfit_core.base.errors import Notice, quote
 from nearfit_core.design.frame import BadCells, Column, ColumnType, Frame
 from nearfit_core.design.signature import Feature
@@ -110,18 +111,23 @@ def _column(feature: Feature, values: pl.Series) -> Column:
 
 
 def _lost_spellings(cells: Cells, features: Sequence[Feature]) -> list[Notice]:
+    def has_floats(raw: RawColumn) -> bool:
+        if type_of(raw.cells) == "number":
+            return raw.cells.is_not_nan().any()
+        return has_native_fractions(raw.cells, raw.native)
+
+    texts = (feature.name for feature in features if feature.type == "text")
+    return [sent_as_numbers(name) for name in texts if has_floats(cells.columns[name])]
+
+
+def sent_as_numbers(name: str) -> Notice:
     """The number 3.1 may have been 3.10, which is another level to a model that read text."""
-    notices = []
-    for feature in features:
-        if feature.type == "text" and type_of(cells.columns[feature.name].cells) == "number":
-            detail = (
-                f"The model tells the values of {quote(feature.name)} apart by their spelling, but "
-                "here they are numbers, in which 3.1 and 3.10 are one. Send them as text, or "
-                f"upload with type={feature.name[:80]}:text."
-            )
-            if cells.columns[feature.name].cells.is_not_nan().any():
-                notices.append(Notice("spelling_lost", detail, feature.name))
-    return notices
+    detail = (
+        f"The model tells the values of {quote(name)} apart by their spelling, but here they are "
+        "numbers, in which 3.1 and 3.10 are one. Send them as text, or upload with "
+        f"type={name[:80]}:text."
+    )
+    return Notice("spelling_lost", detail, name)
 
 
 def _as_trained(feature: Feature, column: Column) -> Column:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from nearfit.tables.description import ColumnSummary
+from nearfit.tables.values.casting import as_text
 from nearfit.tables.values.dates import NO_VALUE, read_short_dates
 from nearfit_core.base.errors import Notice, quote
 
@@ -28,7 +29,7 @@ def possible_dates(column: ColumnSummary, values: pl.Series) -> list[Notice]:
     """2024-01 and 20240131 may as well be codes, so they are dates only when asked for."""
     if column.mixed or not _looks_like_a_date(column):
         return []
-    sample = values.drop_nulls().head(_DATES_JUDGED).cast(pl.String)
+    sample = as_text(values.drop_nulls().head(_DATES_JUDGED))
     if (read_short_dates(sample) != NO_VALUE).mean() >= 0.9:
         way_out = f"To read it as one, set type={column.name[:80]}:date."
     elif _SURE_DATE_NAME.search(column.name) or sample.str.contains(_OTHER_DATE).all():
@@ -43,7 +44,7 @@ def possible_dates(column: ColumnSummary, values: pl.Series) -> list[Notice]:
 
 def _looks_like_a_date(column: ColumnSummary) -> bool:
     """By one value, which spares most columns a reading."""
-    value = column.levels[0][0] if column.levels else str(column.maximum)
+    value = column.levels[0][0] if column.levels else str(column.maximum).removesuffix(".0")
     if re.fullmatch(r"\d{6,14}", value):
         is_named = _DATE_NAME.search(column.name) or _PERIOD_NAME.search(column.name)
         return len(value) in (6, 8, 12, 14) if is_named else bool(_COMPACT_DATE.fullmatch(value))

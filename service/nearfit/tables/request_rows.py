@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from nearfit.strict_json import dump_json
-from nearfit.tables.for_model import misfit, model_columns, with_bad_cells
+from nearfit.tables.for_model import misfit, model_columns, sent_as_numbers, with_bad_cells
 from nearfit.tables.names import tidy
 from nearfit.tables.options import ReadOptions
 from nearfit.tables.sources.cells import Cells
@@ -42,6 +42,11 @@ def rows_for_model(
         feature.name: _column(feature, values, read_as)
         for feature, values in zip(features, sent, strict=True)
     }
+    notices += [
+        sent_as_numbers(feature.name)
+        for feature, values in zip(features, sent, strict=True)
+        if feature.type == "text" and float in map(type, values)
+    ]
     return Frame(columns), notices
 
 

@@ -10,7 +10,10 @@ from tests.service.tables.reading import Read, refused
 RELEASES = "release,seconds\n" + "3.1,1.5\n3.10,5.5\n3.9,7.5\n" * 3
 
 
-@pytest.mark.parametrize("cells", [("3.1", "3.10"), ("250", "250.00"), ('"3,1"', '"3,10"')])
+@pytest.mark.parametrize(
+    "cells",
+    [("3.1", "3.10"), ("250", "250.00"), ("038.9", "38.9"), ("1E3", "1000"), ('"3,1"', '"3,10"')],
+)
 @pytest.mark.parametrize("n_between", [0, 5000])
 def test_two_spellings_of_one_number_are_named(cells, n_between):
     text = f"v,n\n{cells[0]},1\n" + "7,1\n" * n_between + f"{cells[1]},1\n"
@@ -19,7 +22,9 @@ def test_two_spellings_of_one_number_are_named(cells, n_between):
     assert (kept.columns["v"][-1], kept.warnings) == (cells[1].strip('"'), {})
 
 
-@pytest.mark.parametrize("cells", ["3.10 3.20 3.25", "3.10 3.9 31", "1.0 2.25 10"])
+@pytest.mark.parametrize(
+    "cells", ["3.10 3.20 3.25", "3.10 3.9 31", "1.0 2.25 10", "005.5 012.5", "0.5 .5", "1E3 2"]
+)
 def test_zeros_that_merge_nothing_go_unremarked(cells):
     table = Read("v\n" + cells.replace(" ", "\n"))
     assert (table.columns["v"], table.warnings) == ([float(c) for c in cells.split()], {})
@@ -171,3 +176,74 @@ def test_groups_that_merge_are_remarked(api):
     fit = api.fit("runs", "runs", "y", features=["x"], validation=by_release)
     assert "spelling_lost" in warning_codes(fit)
     assert "spelling_lost" in warning_codes(api.evaluate("runs", "runs", by="release"))
+
+
+@pytest.mark.parametrize(
+    ("query", "body", "warns"),
+    [
+        ("", '{"rows": [{"release": 3.10}]}', True),
+        ("", '{"rows": [["3.9"], [3.10]]}', True),
+        ("?format=jsonl", '{"release": "3.9"}\n{"release": 3.10}', True),
+        ("", '{"rows": [{"release": "3.10"}]}', False),
+    ],
+)
+def test_predict_says_when_a_level_comes_as_a_json_number(api, query, body, warns):
+    api.upload("releases", RELEASES, type="release:text")
+    api.fit("spelled", "releases", "seconds")
+    headers = {} if query else {"content-type": "application/json"}
+    reply = ok(api.post(f"/v1/models/spelled/predict{query}", content=body, headers=headers))
+    assert ("spelling_lost" in warning_codes(reply)) == warns
+
+
+@pytest.mark.parametrize(
+    ("cells", "warns"),
+    [("3.1, 3.10", True), ('"a", 3.10', True), ('"3.1", "3.10"', False), ("3, 4.0, null", False)],
+)
+def test_json_numbers_that_are_made_text_have_lost_their_spelling(cells, warns):
+    table = Read(f'{{"r": [{cells}]}}', format="json", types=("r:text",))
+    assert ("spelling_lost" in table.warnings) == warns
+
+
+LONG_CODES = ["100000000000000001", "100000000000000002"]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [[f"{code}.0" for code in LONG_CODES], [*LONG_CODES, "1.5"], ["-9007199254740993", "1e-3"]],
+)
+def test_a_whole_number_that_a_float_rounds_is_named(cells):
+    text = "code\n" + "\n".join(cells)
+    assert "type=code:text" in Read(text).warnings["digits_lost"]
+    assert Read(text, types=("code:text",)).columns["code"] == cells
+
+
+def test_a_long_json_integer_among_floats_is_named():
+    assert "digits_lost" in Read(f'{{"code": [{LONG_CODES[0]}, 1.5]}}', format="json").warnings
+
+
+@pytest.mark.parametrize("cells", [LONG_CODES, [f"{2**60}.0", "1.5"], ["1.2345678901234567e17"]])
+def test_long_numbers_that_lose_nothing_go_unremarked(cells):
+    assert Read("code\n" + "\n".join(cells)).warnings == {}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "warns"),
+    [
+        (LONG_CODES[0], "1.5", True),
+        ("1.5", LONG_CODES[0], True),
+        (*LONG_CODES, False),
+        ("7", "1.5", False),
+    ],
+)
+def test_an_append_says_when_it_rounds_codes(api, old, new, warns):
+    api.upload("coded", f"code,n\n{old},1\n")
+    reply = ok(api.post("/v1/datasets/coded/rows", content=f"code,n\n{new},2\n"))
+    assert warning_codes(reply) == ({"digits_lost"} if warns else set())
+
+
+@pytest.mark.parametrize("cell", ["{}.0", '"{}.0"', '"{},0"'])
+def test_short_dates_that_pandas_made_floats_are_named_and_read(cell):
+    text = f"date,n\n{cell.format(20240131)},1\n,2\n{cell.format(20240202)},3\n"
+    assert "type=date:date" in Read(text).warnings["possible_dates"]
+    table = Read(text, types=("date:date",))
+    assert (table.columns["date"], table.warnings) == (["2024-01-31", None, "2024-02-02"], {})

@@ -15,6 +15,8 @@ from nearfit_core.base.compiled import inlined, kernel, reads, writes
 INTEGER, EXPONENT, FRACTION, GROUP_OR_FRACTION, TEXT = 1, 2, 4, 8, 16
 # Bit DECIMALS + d: a number has d decimals. Bit PADDED + d: one of those ends in a zero.
 DECIMALS, PADDED, MOST_DECIMALS = 8, 32, 23
+# CODE_LIKE is 038.9 or 1E3. LONG has more whole digits than a float is sure to keep.
+CODE_LIKE, LONG = 1 << 56, 1 << 57
 WHOLE, RAGGED, UNCLOSED_QUOTE = 0, 1, 2
 
 _QUOTE, _SPACE, _TAB, _CR, _LF, _ZERO, _DOT, _PLUS, _MINUS = b'" \t\r\n0.+-'
@@ -90,13 +92,15 @@ def _non_digits(_: Any, array: Any, index: Any) -> Any:
 def _judge_plain(data: AnyArray, first: int, digits: int, point: int, end: int) -> int:
     """For digits with at most a sign and a point. Without one, `point` is `end`."""
     n_whole = point - digits
+    rare = 0
+    if (n_whole > 15) | ((n_whole > 1) & (data[np.uint64(first)] == _ZERO)):
+        rare = CODE_LIKE if data[np.uint64(first)] == _ZERO else LONG
     if point == end:
-        is_text = n_whole > 18 or (n_whole > 1 and data[np.uint64(first)] == _ZERO)
-        return TEXT if is_text else INTEGER | 1 << DECIMALS
+        return TEXT if n_whole > 18 or rare == CODE_LIKE else INTEGER | 1 << DECIMALS | rare
     n_decimals = min(end - point - 1, MOST_DECIMALS)
     is_group = n_decimals == 3 and 1 <= n_whole <= 3 and data[np.uint64(digits)] != _ZERO
     is_padded = np.int64(data[np.uint64(end - 1)] == _ZERO)
-    spelling = (1 << DECIMALS | is_padded << PADDED) << n_decimals
+    spelling = (1 << DECIMALS | is_padded << PADDED) << n_decimals | rare
     return (GROUP_OR_FRACTION if is_group else FRACTION) | spelling  # type: ignore[return-value]
 
 
@@ -137,7 +141,7 @@ def _judge(data: AnyArray, first: int, end: int, counts: int) -> int:
     if n_es > 1 or n_signs > signed + n_es:
         return TEXT
     if n_es:
-        return FRACTION if n_points else EXPONENT
+        return FRACTION if n_points else EXPONENT if n_signs else EXPONENT | CODE_LIKE
     point = first
     while point < end and data[point] != _DOT:
         point += 1

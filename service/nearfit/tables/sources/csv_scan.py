@@ -10,7 +10,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from nearfit.tables.sources.csv_kernel import DECIMALS, MOST_DECIMALS, PADDED, byte_weights, walk
+from nearfit.tables.sources.csv_kernel import (
+    CODE_LIKE,
+    DECIMALS,
+    EXPONENT,
+    FRACTION,
+    GROUP_OR_FRACTION,
+    LONG,
+    MOST_DECIMALS,
+    PADDED,
+    byte_weights,
+    walk,
+)
 from nearfit_core.base.arrays import AnyArray, BoolArray, IntArray
 from nearfit_core.base.parallel import map_in_order
 
@@ -34,8 +45,13 @@ class CsvScan:
     holds: IntArray  # Per column, the kernel's flags.
 
     def may_spell_twice(self, column: int) -> bool:
-        """Whether a number ends in a zero that another lacks, as 3.10 beside 3.1."""
-        padded = int(self.holds[column]) >> PADDED & _COUNTS
+        """Whether two cells could be one float, as 3.10 and 3.1 are, or 038.9 and 38.9."""
+        flags = int(self.holds[column])
+        if flags & CODE_LIKE or (
+            flags & LONG and flags & (EXPONENT | FRACTION | GROUP_OR_FRACTION)
+        ):
+            return True
+        padded = flags >> PADDED & _COUNTS
         return padded.bit_length() > self.least_decimals(column) + 1
 
     def least_decimals(self, column: int) -> int:

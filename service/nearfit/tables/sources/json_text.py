@@ -15,6 +15,7 @@ import polars as pl
 from nearfit.strict_json import dump_json, parse_json
 from nearfit.tables.names import Names
 from nearfit.tables.sources.cells import Cells, RawColumn, Source, no_rows, reading_bytes, select
+from nearfit.tables.values.spellings import LARGEST_EXACT
 from nearfit_core.base.errors import (
     InvalidInput,
     Notice,
@@ -123,7 +124,10 @@ def raw_column(values: Sequence[Any], unnamed: bool = False) -> RawColumn:
     dtype = next((dtype for allowed, dtype in _DTYPES if kinds <= allowed), None)
     if dtype is not None:
         with suppress(OverflowError, TypeError):  # An integer beyond 64 bits.
-            return RawColumn(pl.Series(values, dtype=dtype), unnamed)
+            cells = pl.Series(values, dtype=dtype)
+            # A long integer among floats goes by its digits, so that its rounding is noticed.
+            if len(kinds) < 2 or (cells.abs() < LARGEST_EXACT).all():
+                return RawColumn(cells, unnamed)
     text = [v if v is None or type(v) is str else dump_json(v).decode() for v in values]
     native = np.array([type(value) is float for value in values])
     return RawColumn(pl.Series(text, dtype=pl.String), unnamed, native)

@@ -99,8 +99,10 @@ def cast_readings(
     is_read = ~np.isnan(numbers)
     if wanted == "date":
         values = np.where(readings.among(Kind.DATE, Kind.EITHER_FIRST), wholes, NO_VALUE)
-        if short_dates and len(rows := np.flatnonzero(readings.among(Kind.WORD, Kind.NUMBER))):
-            values[rows] = read_short_dates(readings.text.gather(rows))
+        if short_dates and len(rows := np.flatnonzero(readings.among(Kind.WORD, Kind.COMMA))):
+            # pandas writes 20240131.0 in a column that has a gap.
+            short = readings.text.gather(rows).str.replace(r"^([0-9]+)[.,]0+$", "${1}")
+            values[rows] = read_short_dates(short)
         is_read = values != NO_VALUE
     elif wanted == "boolean":
         is_read = readings.among(Kind.BOOLEAN) | (numbers == 0) | (numbers == 1)

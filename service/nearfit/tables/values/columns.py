@@ -26,7 +26,15 @@ from nearfit.tables.values.readings import (
     Readings,
     read_columns,
 )
-from nearfit.tables.values.spellings import Spellings, padded_spellings, spelled_twice, spellings_of
+from nearfit.tables.values.spellings import (
+    LARGEST_EXACT,
+    Spellings,
+    has_native_fractions,
+    padded_spellings,
+    rounded_wholes,
+    spelled_twice,
+    spellings_of,
+)
 from nearfit_core.base.arrays import BoolArray, IntArray
 from nearfit_core.base.errors import InvalidInput, Notice, count_of, listed_rows, quote, quote_all
 from nearfit_core.design.frame import ColumnType
@@ -69,7 +77,11 @@ class Typist:
             if name in self.widening and type_of(column.cells) == "number":
                 wanted = "number"
             values = without_missing(column.cells, missing)
-            if fits(values, wanted) and values.null_count() < len(values):
+            may_round = (type_of(values), wanted) == (
+                "integer",
+                "number",
+            ) and not values.is_between(-LARGEST_EXACT, LARGEST_EXACT).all()
+            if fits(values, wanted) and values.null_count() < len(values) and not may_round:
                 typed[name] = values.cast(pl.Float64) if wanted == "number" else values
                 if wanted == "number" and column.least_decimals is not None:
                     self.spellings[name] = padded_spellings(values, column.least_decimals)
@@ -86,9 +98,15 @@ class Typist:
                 typed[name] = self._type(name, readings, kind)
         for name, readings, kind in waiting:
             typed[name] = self._type(name, readings, kind)
-        for name, (_, native) in zip(unread, texts, strict=True):
+        for name, (text, native) in zip(unread, texts, strict=True):
             if native is not None and native.any():  # The file itself kept no spelling.
                 self.spellings.pop(name, None)
+            if self.wanted.get(name) == "text" and has_native_fractions(text, native):
+                detail = (
+                    f"{quote(name)} is text, but the file holds numbers in it, in which 3.1 and "
+                    "3.10 are one. If their spelling matters, save them as text (in JSON, quoted)."
+                )
+                self.notices.append(Notice("spelling_lost", detail, name))
         return {name: typed[name].alias(name) for name in columns}
 
     def _type(self, name: str, readings: Readings, kind: ColumnType) -> pl.Series:
@@ -111,6 +129,8 @@ class Typist:
             if not is_free:
                 raise _mismatch(name, readings, kind, strays)
             return self._mixed(name, readings, kind, strays)
+        if kind == "number":
+            readings.notes[rounded_wholes(readings.text, cast.values)] = TOO_MANY_DIGITS
         self._remark(name, readings, kind, choice)
         if kind == "number":
             self.spellings[name] = spellings_of(readings.text, cast.values)

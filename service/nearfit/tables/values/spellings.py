@@ -5,10 +5,13 @@ from collections.abc import Collection
 import numpy as np
 import polars as pl
 
+from nearfit_core.base.arrays import BoolArray, IntArray
 from nearfit_core.base.errors import Notice, quote
 
 MOST_NUMBERED_LEVELS = 50
 _ROWS_SAMPLED = 200
+LARGEST_EXACT = 2**53  # Up to here, a float holds every whole number.
+_CODE_WITH_E = "^[0-9]+[eE][0-9]+$"
 # Each distinct cell and its number. Empty where the values are many, or came with no spelling.
 Spellings = tuple[tuple[str, float], ...]
 
@@ -40,18 +43,35 @@ def merged_spellings(old: Spellings, new: Spellings) -> Spellings:
 
 
 def spelled_twice(name: str, text: pl.Series, values: pl.Series) -> list[Notice]:
-    if not text.str.contains(r"[.,][0-9]*0$").any():
+    if not text.str.contains(f"[.,][0-9]*0$|^0[0-9]|{_CODE_WITH_E}").any():
         return []
-    stem = pl.col("text").str.strip_chars_end("0.,")
-    twins = _distinct(text, values).filter(pl.len().over(stem, "value") > 1)
+    stem = pl.col("text").str.replace("^0+([0-9])", "${1}").str.strip_chars_end("0.,")
+    has_e = pl.col("text").str.contains(_CODE_WITH_E).any().over("value")
+    cells = _distinct(text, values).with_columns(stem=pl.when(~has_e).then(stem))
+    twins = cells.filter(pl.len().over("stem", "value") > 1)
     if twins.is_empty():
         return []
     first, second = twins.sort("value", "text")["text"].head(2)
     detail = (
         f"{quote(name)} is read as numbers, so {quote(first)} and {quote(second)} are one "
-        f"value. If their spelling matters, as in a version, upload with type={name[:80]}:text."
+        "value. If their spelling matters, as in a version or a code, upload with "
+        f"type={name[:80]}:text."
     )
     return [Notice("spelling_lost", detail, name)]
+
+
+def has_native_fractions(text: pl.Series, native: BoolArray | None) -> bool:
+    """Whether a cell such as 3.1 came as a number, and so may have been written 3.10."""
+    return native is not None and text.filter(native).str.contains(".", literal=True).any()
+
+
+def rounded_wholes(text: pl.Series, values: pl.Series) -> IntArray:
+    """The rows whose cell is a whole number, and whose float is another."""
+    rows = (values.abs() >= LARGEST_EXACT).arg_true()
+    digits = text.gather(rows).str.extract(r"^([-+]?[0-9]+)(?:[.,]0*)?$")
+    written, kept = (part.cast(pl.Int128, strict=False) for part in (digits, values.gather(rows)))
+    is_rounded = digits.is_not_null() & (written != kept).fill_null(True)
+    return rows.filter(is_rounded).to_numpy().astype(np.int64)
 
 
 def twins_among(name: str, spellings: Spellings) -> list[Notice]:
