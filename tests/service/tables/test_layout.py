@@ -73,6 +73,9 @@ def test_a_title_is_skipped_without_a_word(read):
         ("Source: till records,,\n", 4),
         (",,\nConfidential,,\nPage 1,,\n", 5),
         ("* provisional,,\n", 4),
+        ("\nshop,2022,2023\n" + "X,1,2\n" * 200, 5),
+        ("\n,Closing balance,2911\n", 5),
+        ("\nRows exported:,3,\n", 5),
     ],
 )
 def test_what_is_kept_under_the_table_is_named(read, below, last_row):
@@ -276,3 +279,18 @@ def test_one_column_of_numbers_with_spaces_is_named(cells, values):
     assert "'tab'" in Read("Sale price\n" + cells).warnings["delimiter_guessed"]
     assert Read("Sale price\n" + cells, delimiter="tab").columns == {"Sale price": values}
     assert Read("x y\n1 100\n2 200\n").warnings == {}
+
+
+def test_a_second_table_of_years_is_named(read):
+    table = read("land,2020,2021\nA,1,2\nB,3,4\n\nregion,2022,2023\nC,5,6\n", header_row=1)
+    assert "last_row=4." in table.warnings["possible_footer"]
+
+
+def test_a_blank_line_under_every_row_starts_no_table():
+    assert Read("a,b\r\r\nx,y\r\r\nz,w\r\r\nk,l\r\r\n,m\r\r\n").warnings == {}
+
+
+def test_details_between_the_names_and_the_values_point_to_header_row():
+    years = "".join(f"{year},{year % 7}\n" for year in range(1990, 2010))
+    table = Read('"Title","GDP"\n"CDID","ABMI"\n"Unit","m"\n' + years)
+    assert "header_row" in table.warnings["mixed_column"]

@@ -102,3 +102,10 @@ def test_with_no_header_a_first_row_of_one_cell_keeps_its_place(api):
     api.fit("colours", "colours", "column_3", missing="impute")
     reply = ok(send(api, "colours", "green,\nblue,2\nred,3\n"))
     assert reply["predictions"] == pytest.approx([-1, 9, 6])
+
+
+@pytest.mark.parametrize("rest", ["", "\n2,B\n", ",\n", '2,5" pipe\n'])
+@pytest.mark.parametrize("cell", [" A ", "  12"])
+def test_a_kept_cell_keeps_its_spaces_whatever_the_other_rows_hold(api, cell, rest):
+    reply = ok(send(api, "single", f"a,t\n 1,{cell}\n{rest}", keep="t"))
+    assert (reply["kept"][0], reply["predictions"][0]) == ({"t": cell}, pytest.approx(2))

@@ -195,7 +195,7 @@ def walk(
     keep_blank = keep_empty and width == 1
     only_measures = not len(out) and delimiter != _DOT and delimiter != _MINUS
     n_rows = n_blank = n_blank_inside = size = text_bytes = resumes = 0
-    table_end, table_size, is_strict = i, 0, True
+    table_end, table_size, is_strict, resumes_as_text = i, 0, True, False
     while i < n:
         row_start, row_size, n_cells, n_filled, row_holds = i, size, 0, 0, 0
         row_is_strict, is_quoted = True, False
@@ -231,6 +231,7 @@ def walk(
                         for at in range(first, end):
                             has_quotes |= data[at] == _QUOTE
                     row_is_strict &= not has_quotes
+                    first = cell_start if flag else first  # A kept cell keeps its spaces.
                 if n_cells < width:
                     holds[n_cells] |= flag
                     text_bytes += end - first if flag == TEXT else 0
@@ -258,8 +259,8 @@ def walk(
             break
         for absent in range(n_cells, width):
             size = _put(out, size, delimiter if absent < width - 1 else _LF)
-        if n_blank and n_rows and row_holds == TEXT and not resumes:
-            resumes = row_start
+        if n_blank and n_rows and not resumes_as_text:
+            resumes, resumes_as_text = row_start, row_holds == TEXT
         is_strict &= row_is_strict and n_cells == width and n_blank == 0 and n_filled > 0
         n_rows += 1 + (n_blank if keep_blank else 0)
         if n_rows <= len(is_filled):

@@ -38,7 +38,7 @@ class CsvScan:
     n_rows: int
     n_skipped: int  # Blank lines that could have been meant as rows.
     end: int  # Where the last row of data ends.
-    resumes: int  # Where the first row of only text under a blank line starts, or 0.
+    resumes: int  # Of the rows under blank lines: where the first of only text, or the last, is.
     strict_size: int
     text_bytes: int
     is_strict: bool

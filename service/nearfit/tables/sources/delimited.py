@@ -104,7 +104,8 @@ def _has_row_names(header: Row, below: list[Row], head: Head, delimiter: str) ->
 
 def _below_the_table(body: CsvBody, found: CsvScan, header: list[str]) -> list[Notice]:
     text, delimiter = body.text, body.delimiter
-    if found.resumes:
+    is_double_spaced = found.n_skipped + 1 >= found.n_rows > 3
+    if found.resumes and not is_double_spaced:
         row = Head(1, [line_from(text, found.resumes)], []).rows(delimiter)[0]
         if starts_afresh(row, header):
             return [possible_footer(row, line_at(text, found.resumes))]

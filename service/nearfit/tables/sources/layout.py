@@ -27,6 +27,10 @@ def is_value(cell: str) -> bool:
     return len(cell) < 50 and _VALUE.fullmatch(cell) is not None
 
 
+def is_year(cell: str) -> bool:
+    return re.fullmatch(r"(19|20)\d\d", cell) is not None
+
+
 @dataclass(frozen=True)
 class Row:
     line: int
@@ -219,10 +223,6 @@ def _reads_like(row: Row, below: list[Row]) -> bool:
 
 def _are_numeric_names(row: Row, below: list[Row]) -> bool:
     """Years or dates over things that are not, or the 0, 1, 2 that pandas writes."""
-
-    def is_year(cell: str) -> bool:
-        return re.fullmatch(r"(19|20)\d\d", cell) is not None
-
     values = [cell for cell in row.cells if is_value(cell)]
     if len(values) < 2:
         return False

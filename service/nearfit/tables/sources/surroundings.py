@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
-from nearfit.tables.sources.layout import Row, Start
+from nearfit.tables.sources.layout import Row, Start, is_value, is_year
 from nearfit_core.base.errors import Notice, count_of, quote, quote_all
 
 TAIL_ROWS = 30
@@ -46,7 +46,12 @@ def _one_column(rows: Sequence[Row]) -> list[Row]:
 
 def starts_afresh(row: Row, header: Sequence[str]) -> bool:
     """Whether a row under a blank line may be a note or a header, and no row of the table."""
-    return len(header) > 1 and (row.could_be_names or row.cells == header)
+    if len(header) < 2 or not row.filled:
+        return False
+    label, years = row.cells[0], [cell for cell in row.cells if is_value(cell)]
+    is_header = row.could_be_names or label == header[0] != "" or row.cells == header
+    names_years = len(set(years)) == len(years) > 1 and all(map(is_year, [*years, header[-1]]))
+    return is_header or names_years or label.endswith(":") or bool(header[0] and not label)
 
 
 def possible_footer(row: Row, line: int) -> Notice:

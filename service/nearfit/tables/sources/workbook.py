@@ -90,7 +90,8 @@ def _below_the_table(
     grid: Grid, lines: IntArray, header: list[str], for_model: bool
 ) -> list[Notice]:
     after_gaps = lines[1:][np.diff(lines) > 1]
-    for row in grid.rows(after_gaps[~grid.is_number[:, after_gaps].any(axis=0)][:1]):
+    of_text = after_gaps[~grid.is_number[:, after_gaps].any(axis=0)]
+    for row in grid.rows(np.concatenate([of_text[:1], after_gaps[-1:]])):
         if starts_afresh(row, header):
             return [possible_footer(row, row.line)]
     return kept_below(grid.rows(lines[-TAIL_ROWS:]), header, for_model, lambda row: row.line)

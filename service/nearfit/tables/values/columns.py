@@ -39,6 +39,7 @@ from nearfit_core.base.arrays import BoolArray, IntArray
 from nearfit_core.base.errors import InvalidInput, Notice, count_of, listed_rows, quote, quote_all
 from nearfit_core.design.frame import ColumnType
 
+MOST_HEADER_ROWS = 12
 _FAMILIES: dict[ColumnType, tuple[Kind, Kind]] = {
     "number": (Kind.CODE, Kind.COMMA_OR_GROUP),
     "date": (Kind.DATE, Kind.EITHER_FIRST),
@@ -174,8 +175,8 @@ class Typist:
             f"{rows[0]}. Mend them, or upload with missing={words[0][:80]} to make them missing; "
             "if these are categories, list the column in categorical."
         )
-        if rows.tolist() == [0]:
-            detail += " If row 0 holds units or more names, remove it."
+        if rows[-1] < MOST_HEADER_ROWS and 2 * len(rows) > rows[-1]:
+            detail += " If the first rows hold units or more names, remove them or set header_row."
         self.notices.append(Notice("mixed_column", detail, name, listed_rows(rows)))
         return readings.text
 
