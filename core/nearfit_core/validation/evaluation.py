@@ -37,21 +37,26 @@ def evaluate(model: Model, frame: Frame, options: PredictOptions) -> Evaluated:
     """`frame` has a column for each feature and target, and may have the rows' weights."""
     signature, findings = model.signature, Findings(averages_unseen=options.on_unseen == "average")
     x = code_inputs(signature, frame, findings)
-    weights = frame.columns.get(signature.weights or "")
-    if weights is not None and weights.levels is None:
-        options = options.with_weights(weights.values)
+    column = frame.columns.get(signature.weights or "")
+    weights = column.values if column is not None and column.levels is None else None
+    if weights is not None:
+        options = options.with_weights(weights)
     y = as_matrix(
         [code_column(t, frame.columns[t.name], findings, is_target=True) for t in signature.targets]
     )
-    incomplete = _drop_incomplete(findings, frame.n_rows)
+    weightless = np.zeros(frame.n_rows, dtype=bool) if weights is None else weights == 0
+    _excuse(findings, weightless)
+    left_out = weightless | _drop_incomplete(findings, frame.n_rows)
     novel = _admit_novel_classes(signature, findings, y, options)
     findings.settle(options.on_bad_row)
-    if findings.faults or incomplete.any():
+    if findings.faults or left_out.any():
         usable = findings.sound_rows(frame.n_rows)
-        prediction = model.predict_rows(x, usable[~incomplete[usable]], options)
+        prediction = model.predict_rows(x, usable[~left_out[usable]], options)
     else:
         prediction = model.predict_coded(x, options)
     notices = merge_notices(findings.notices + prediction.notices)
+    if signature.weights and weights is not None:
+        notices += _of_weights(signature.weights, weightless, weights[prediction.rows])
     if not len(rows := prediction.rows):
         causes = " ".join(notice.detail for notice in notices)
         raise InvalidInput("no_complete_rows", f"No row can be scored. {causes}".strip())
@@ -81,14 +86,36 @@ def _baseline(signature: Signature, pooled: Pooled, options: PredictOptions) -> 
     return pooled.predicting(np.array(shares), threshold)
 
 
+def _of_weights(name: str, weightless: BoolArray, scored: FloatArray) -> list[Notice]:
+    notices, known = [], scored[~np.isnan(scored)]
+    if len(rows := np.flatnonzero(weightless)):
+        detail = (
+            f"The figures leave out {count_of(len(rows), 'row')} with a weight of 0 in "
+            f"{quote(name)}. To score every row, evaluate a table without that column."
+        )
+        notices.append(Notice("rows_skipped", detail, name, listed_rows(rows)))
+    if len(known) and known.min() < known.max():
+        detail = (
+            f"The fit weighs rows by {quote(name)}, but these figures count every row once. For "
+            "weighted figures, fit or compare with the column in validation.weights."
+        )
+        notices.append(Notice("unweighted_metrics", detail, name))
+    return notices
+
+
+def _excuse(findings: Findings, unscored: BoolArray) -> None:
+    """What is wrong with a row that is not scored refuses nothing."""
+    left = [replace(fault, rows=fault.rows[~unscored[fault.rows]]) for fault in findings.faults]
+    findings.faults = [fault for fault in left if len(fault.rows)]
+
+
 def _drop_incomplete(findings: Findings, n_rows: int) -> BoolArray:
     """A row with a gap is dropped whatever else is wrong with it."""
     incomplete = np.zeros(n_rows, dtype=bool)
     gaps = [fault for fault in findings.faults if fault.code == "missing_value"]
     for fault in gaps:
         incomplete[fault.rows] = True
-    left = [replace(fault, rows=fault.rows[~incomplete[fault.rows]]) for fault in findings.faults]
-    findings.faults = [fault for fault in left if len(fault.rows)]
+    _excuse(findings, incomplete)
     if gaps:
         detail = (
             f"Left out {count_of(int(incomplete.sum()), 'row')} with a missing value in "

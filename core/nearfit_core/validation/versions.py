@@ -43,7 +43,7 @@ def difference_of(
     if len(unpaired := own.rows[~in_other]):
         detail = (
             f"The difference leaves out {count_of(len(unpaired), 'row')} that the other model "
-            "cannot predict."
+            "cannot predict, or that have a weight of 0 for it."
         )
         notices.append(Notice("rows_skipped", detail, rows=listed_rows(unpaired)))
     if math.isnan(difference.value):

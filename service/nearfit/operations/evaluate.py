@@ -94,7 +94,7 @@ def evaluate_rows(
 ) -> evaluation.Evaluated:
     signature = served.model.signature
     wanted = [*signature.features, *signature.targets]
-    if options.requested.interval and signature.weights not in (None, *signature.feature_names):
+    if signature.weights not in (None, *signature.feature_names):
         names = Names(column.name for column in dataset.record.description.columns)
         if signature.weights and names.find(signature.weights):
             wanted.append(Feature(signature.weights, "number", None, 0, 0, 0, 0, 0))

@@ -89,6 +89,42 @@ def test_coverage_is_that_of_the_predicted_intervals(api, weights):
     assert_metrics(api.evaluate("ranged", "new", interval=0.6), wanted)
 
 
+def test_rows_of_weight_0_are_not_scored(api):
+    x = np.arange(30.0)
+    y, w = 2 * x + np.sin(3 * x), np.ones(30)
+    y[[3, 8]], w[[3, 8]] = 500, 0
+    table = pl.DataFrame({"x": x, "y": y, "w": w, "half": x // 15})
+    api.upload("weighed", table)
+    api.fit("weighed", "weighed", "y", features=["x"], weights="w")
+    api.fit("plain", "weighed", "y", features=["x"])
+    squares = (y - np.polyval(np.polyfit(x[w > 0], y[w > 0], 1), x)) ** 2
+
+    def evaluated(rows, model="weighed", **options):
+        api.upload("later", rows)
+        return api.evaluate(model, "later", **options)
+
+    # A fault in such a row refuses nothing.
+    faulty = table.with_columns(x=pl.when(pl.col("w") > 0).then("x").otherwise(1e200))
+    reply = evaluated(faulty, by="half")
+    assert (reply["n_rows"], reply["mse"]) == (28, pytest.approx(squares[w > 0].mean()))
+    assert [group["n_rows"] for group in reply["groups"]] == [13, 15]
+    assert [(own["code"], own["rows"]) for own in reply["warnings"]] == [("rows_skipped", [3, 8])]
+    for model, rival in [("weighed", "plain"), ("plain", "weighed")]:
+        assert evaluated(table, model, against=rival)["difference"]["n_rows"] == 28
+
+    reply = evaluated(table.with_columns(w=w * (1 + x)))
+    assert reply["mse"] == pytest.approx(squares[w > 0].mean())
+    assert warning_codes(reply) == {"rows_skipped", "unweighted_metrics"}
+    for rows in [table.drop("w"), *(table.with_columns(w=pl.lit(v)) for v in (None, "heavy"))]:
+        reply = evaluated(rows)
+        assert (reply["mse"], reply["warnings"]) == (pytest.approx(squares.mean()), [])
+    api.upload("later", table.with_columns(w=0))
+    assert (
+        "weight of 0"
+        in refusal(post(api, "weighed", "evaluate", "later"), 422, "no_complete_rows")["detail"]
+    )
+
+
 def test_groups_have_their_own_metrics_and_a_gap_comes_last(api):
     agents = np.resize([10**17 + 1, 10**17, None], len(NEW))
     api.upload("agents", NEW.with_columns(agent=pl.Series(agents.tolist())))
