@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 from nearfit.registry.chunks import Chunk
@@ -41,6 +42,22 @@ class ColumnFacts:
 
     def has_more_values(self, column: ColumnSummary, than: int) -> bool:
         return self._most_values(column) > than and self.count_values(column, than) > than
+
+    def whole_step(self, column: ColumnSummary) -> int | None:
+        """The largest step that reaches all its values, if they are whole: 10 for 5, 15, 35."""
+        least, most, step = column.minimum, column.maximum, 0
+        if least is None or most is None or least % 1 or most % 1 or most - least > 2**53:
+            return None
+        for chunk in self._chunks:
+            values = chunk.read([column.name]).to_series().drop_nulls().to_numpy()
+            # Mostly the first rows settle it.
+            for part in (values[:100], values[100:]):
+                if column.type != "integer" and (part % 1).any():
+                    return None
+                step = int(np.gcd.reduce((part - int(least)).astype(np.int64), initial=step))
+                if step == 1 and column.type == "integer":
+                    return 1
+        return step
 
     def level_bytes(self, column: ColumnSummary) -> int:
         """The memory that a fit takes to read this column as a category."""

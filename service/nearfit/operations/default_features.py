@@ -14,6 +14,10 @@ LEAST_FREE_TEXT_WORDS = 5
 
 _INDEX_NAME = re.compile(r"(?i)index|level_0|__index_level_\d+__|unnamed: ?\d+|row[ ._]?names?")
 _ID_WORDS = frozenset(["id", "uid", "uuid", "guid", "key", "no", "nr", "idx", "row", "serial"])
+# As in customerid, order_num and Kundennummer, but not amount_paid.
+_ID_ENDING = re.compile(
+    r"(?i)([a-z]{3}id(?<!paid|acid|quid|luid|olid|ipid|umid)|num(ber|mer|[eé]ro)?|nr|nbr|#)\W*$"
+)
 # One row a year, or a day, runs as an id does, but is the table's time.
 _TIME_WORDS = frozenset(
     ["year", "yr", "quarter", "month", "week", "day", "date", "hour", "minute", "second"]
@@ -43,13 +47,17 @@ def default_features(
         if reason := reasons.get(name):
             detail = f"Left out {quote(name)}, which {reason}. To use it, list it in features."
             notices.append(Notice("column_skipped", detail, name))
-        elif name not in named and (reason := _numbers_rows(facts, column)):
+        elif name not in named and (reason := _doubt(facts, column, is_alone=len(free) == 1)):
             detail = (
                 f"{quote(name)} {reason}, and is used as a feature. If it only identifies rows, it "
                 "can leak their order into the model: list it in exclude."
             )
             notices.append(Notice("possible_identifier", detail, name))
     return [column.name for column in free if column.name not in reasons], notices
+
+
+def _doubt(facts: ColumnFacts, column: ColumnSummary, is_alone: bool) -> str | None:
+    return _numbers_rows(facts, column) or (None if is_alone else _may_number_rows(facts, column))
 
 
 def _no_kind_can_use(facts: ColumnFacts, column: ColumnSummary, has_header: bool) -> str | None:
@@ -82,17 +90,54 @@ def _cannot_help(facts: ColumnFacts, column: ColumnSummary) -> str | None:
 
 def _numbers_rows(facts: ColumnFacts, column: ColumnSummary) -> str | None:
     """Why whole numbers seem to name the rows, and to measure nothing."""
-    n, span, words = facts.n_present(column), whole_span(column), _words(column)
-    if span is None or n < 3 or words & _TIME_WORDS:
+    span, words = whole_span(column), _words(column)
+    if facts.n_present(column) < 3 or words & _TIME_WORDS:
         return None
+    is_called_id = bool(words & _ID_WORDS or _INDEX_NAME.fullmatch(column.name))
+    if span is None:  # One gap makes pandas write an id as 1.0, 2.0...
+        return _RUNNING if is_called_id and _runs_in_steps(facts, column) else None
+    if _runs(facts, column, span):
+        return _RUNNING
+    return _IDENTIFIER if is_called_id and _hardly_repeats(facts, column) else None
+
+
+def _may_number_rows(facts: ColumnFacts, column: ColumnSummary) -> str | None:
+    """The same on signs that a measurement can show too, so the column is never left out."""
+    words = _words(column)
+    if facts.n_present(column) < LEAST_IDENTIFIER_ROWS:
+        return None
+    if words & _TIME_WORDS and "id" not in words:
+        return None
+    if _runs_in_steps(facts, column):
+        return _RUNNING
+    name = column.name
+    is_called_id = words & _ID_WORDS or _INDEX_NAME.fullmatch(name) or _ID_ENDING.search(name)
+    if is_called_id and _hardly_repeats(facts, column) and facts.whole_step(column):
+        return _IDENTIFIER
+    return None
+
+
+def _runs(facts: ColumnFacts, column: ColumnSummary, span: int) -> bool:
+    """`span` is how many values its range has room for."""
+    n = facts.n_present(column)
     repeats_by_chance = n * n / (2 * span)
-    if span == n >= REPEATS_BY_CHANCE or repeats_by_chance >= REPEATS_BY_CHANCE:
-        # A few rows may have been entered twice, but far fewer than chance would repeat.
-        most_repeats = int(min(repeats_by_chance, n) / 50)
-        if facts.has_more_values(column, n - 1 - most_repeats):
-            return _RUNNING
-    is_called_id = bool(words & _ID_WORDS)
-    return _IDENTIFIER if is_called_id and facts.has_more_values(column, n * 9 // 10) else None
+    if not (span == n >= REPEATS_BY_CHANCE or repeats_by_chance >= REPEATS_BY_CHANCE):
+        return False
+    # A few rows may have been entered twice, but far fewer than chance would repeat.
+    most_repeats = int(min(repeats_by_chance, n) / 50)
+    return facts.has_more_values(column, n - 1 - most_repeats)
+
+
+def _runs_in_steps(facts: ColumnFacts, column: ColumnSummary) -> bool:
+    width = (column.maximum or 0) - (column.minimum or 0)
+    # Most columns are too narrow to give each row a whole number, and need not be read.
+    step = width >= 0.9 * (facts.n_present(column) - 1) and facts.whole_step(column)
+    return _runs(facts, column, int(width) // step + 1) if step else False
+
+
+def _hardly_repeats(facts: ColumnFacts, column: ColumnSummary) -> bool:
+    most = facts.n_present(column) * 9 // 10
+    return column.minimum is not None and facts.has_more_values(column, most)
 
 
 def _has_one_value(facts: ColumnFacts, column: ColumnSummary) -> bool:

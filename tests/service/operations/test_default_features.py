@@ -11,6 +11,7 @@ RANDOM = np.random.default_rng(3)
 X = RANDOM.normal(size=N)
 PLAIN = {"x": X, "y": 2 * X + RANDOM.normal(size=N) / 10}
 SHUFFLED = RANDOM.permutation(N)
+SPARSE = np.random.default_rng(4).choice(10**6, N, replace=False)
 WORDS = ["late", "again", "kind", "staff", "cold", "room", "fine", "view", "loud", "street"]
 
 
@@ -37,6 +38,7 @@ def every_fifth(values):
         ("Unnamed: 0", RANDOM.choice(10**6, N, replace=False), "index"),
         ("case", 1001 + SHUFFLED, "running number"),
         ("sampled", RANDOM.choice(4 * N, N, replace=False), "running number"),
+        ("id", [None, *map(float, range(N - 1))], "running number"),
         ("twice", [*range(N - 1), 5], "running number"),
         ("CustomerID", RANDOM.choice(10**9, N, replace=False), "identifier"),
         ("order id", ["lost", *map(str, RANDOM.choice(10**9, N - 1))], "identifier"),
@@ -55,6 +57,11 @@ def test_the_automatic_model_leaves_out_what_cannot_help(api, name, values, reas
     [
         ("year", 1820 + SHUFFLED),
         ("population", RANDOM.choice(10**7, N, replace=False)),
+        ("amount_paid", SPARSE),
+        ("num_visitors", SPARSE),
+        ("price", 1000 * RANDOM.integers(100, 900, N)),
+        ("reynolds_number", SPARSE + RANDOM.random(N).round() / 2),
+        ("week", 7.0 * SHUFFLED),
         ("rooms", RANDOM.integers(1, 9, N)),
         ("weight", RANDOM.integers(1, 2 * N, N)),
         ("store_id", RANDOM.integers(1, 30, N)),
@@ -67,6 +74,34 @@ def test_the_automatic_model_leaves_out_what_cannot_help(api, name, values, reas
 def test_it_keeps_what_only_looks_like_that(api, name, values):
     reply = ok(try_roles(api, {name: values} | PLAIN))
     assert (reply["features"], reply["warnings"]) == ([name, "x"], [])
+
+
+@pytest.mark.parametrize("kind", ["auto", "knn"])
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("n", 1.0 * SHUFFLED),
+        ("record", 5 + 100 * SHUFFLED),
+        ("day_id", SHUFFLED),
+        ("order_id", 1.0 * SPARSE),
+        *[
+            (name, SPARSE)
+            for name in ("customerid", "customer_number", "order_num", "Kundennummer")
+        ],
+    ],
+)
+def test_a_doubtful_identifier_is_kept_with_a_warning(api, kind, name, values):
+    reply = ok(try_roles(api, {name: values} | PLAIN, kind=kind))
+    assert (reply["features"], list(warned(reply, "possible_identifier"))) == ([name, "x"], [name])
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("Unnamed: 0", SPARSE), ("index", SPARSE), ("id", 1.0 * SHUFFLED)]
+)
+def test_other_kinds_warn_of_an_index(api, name, values):
+    assert name in warned(
+        ok(try_roles(api, {name: values} | PLAIN, kind="knn")), "possible_identifier"
+    )
 
 
 def test_a_running_number_is_kept_if_there_is_nothing_else(api):
