@@ -128,11 +128,11 @@ def _movement(
     )
 
 
-def left_out_deviance(point: Point, root: FloatArray, sample: Sample) -> float:
+def left_out_deviance(point: Point, root: FloatArray, are_counts: bool, sample: Sample) -> float:
     """Each row scored by one Newton step of the fit without it: η − A(I − WA)⁻¹ w(y − p).
 
-    A is the covariance of the row's logits, by root · rootᵀ, and W is w(diag p − ppᵀ). Whole
-    weights are counts, and only one of a row's observations is left out: there w is 1.
+    A is the covariance of the row's logits, by root · rootᵀ, and W is w(diag p − ppᵀ). Of
+    counts, only one of a row's observations is left out: there w is at most 1.
     """
     problem, free, total = point.problem, point.free, 0.0
     roots, identity = root.reshape(len(free), point.basis.shape[1], len(root)), np.eye(len(free))
@@ -144,9 +144,7 @@ def left_out_deviance(point: Point, root: FloatArray, sample: Sample) -> float:
             )
             logits, scores = point.coefficients.T @ matrix, matrix.T @ point.basis
             fit = fit_of(logits, classes)
-            taken = (
-                np.minimum(weights, problem.weight_scale) if problem.has_whole_weights else weights
-            )
+            taken = np.minimum(weights, problem.weight_scale) if are_counts else weights
             for run in spans(len(classes), 4 * CHUNK_CELLS // (len(free) * (len(root) + 1))):
                 spread = (scores[run] @ roots).transpose(1, 0, 2)
                 covariance, p = spread @ spread.mT, fit.probabilities[free, run].T[:, :, None]

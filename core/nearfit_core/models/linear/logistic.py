@@ -19,6 +19,7 @@ from nearfit_core.design.training import Training
 from nearfit_core.modeling.estimator import EstimatorFit
 from nearfit_core.models.linear import report
 from nearfit_core.models.linear.costs import logistic_cost
+from nearfit_core.models.linear.counts import LeftOut
 from nearfit_core.models.linear.estimators import LogisticEstimator
 from nearfit_core.models.linear.far_values import FarValues
 from nearfit_core.models.linear.likelihood import left_out_deviance
@@ -44,6 +45,7 @@ class Solved(NamedTuple):
     triangle: Triangle
     optimum: Optimum
     ridge: float
+    left_out: LeftOut
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,11 @@ class Logistic(Options):
             problem = Problem.of(training, self.formula(training).learn(training), ())
         with progress.stage(0.05, 0.1):
             triangle = factorise(training, problem)
+            is_in_doubt = self.ridge == "auto" and not problem.has_whole_weights
+            left_out = LeftOut.of(training) if is_in_doubt else LeftOut(is_one_unit=True)
         with progress.stage(0.1, 1):
-            return Solved(triangle, *self._optimise(training, problem, triangle))
+            optimum, ridge = self._optimise(training, problem, triangle, left_out)
+        return Solved(triangle, optimum, ridge, left_out)
 
     def _solve_despite(self, far: FarValues) -> Solved:
         """Rows that overlap still do when more are added, so then no separation is believed."""
@@ -89,7 +94,7 @@ class Logistic(Options):
             raise
 
     def _optimise(
-        self, training: Training, problem: Problem, triangle: Triangle
+        self, training: Training, problem: Problem, triangle: Triangle, left_out: LeftOut
     ) -> tuple[Optimum, float]:
         signature = training.signature
         baseline = 0 if signature.positive is None else 1 - signature.positive
@@ -108,7 +113,7 @@ class Logistic(Options):
         newton = along(spectrum.directions)
         try:
             if self.ridge == "auto":
-                return _follow_path(newton, spectrum)
+                return _follow_path(newton, spectrum, left_out.is_one_unit)
             penalties = spectrum.penalties(self.ridge)
             return newton.minimise(newton.start(), penalties, CONVERGED), float(self.ridge)
         except Diverged:
@@ -119,7 +124,7 @@ class Logistic(Options):
             ) from None
 
     def _fitted(self, training: Training, solved: Solved, notices: list[Notice]) -> EstimatorFit:
-        triangle, optimum, ridge = solved
+        triangle, optimum, ridge, left_out = solved
         signature, point = training.signature, optimum.iterate.point
         design, coefficients, shown = point.problem.design, point.coefficients, point.free
         if ridge and len(shown) > 1:
@@ -147,6 +152,7 @@ class Logistic(Options):
         )
         predictor = Predictor(signature, design, coefficients, null_probes(triangle, kept))
         notices = [*notices, *report.null_notices(labels, kept, estimates), *self.notices(training)]
+        notices += left_out.notices(parameters / len(point.free), triangle.rank, self.intercept)
         return EstimatorFit(LogisticEstimator(predictor), reply, notices)
 
 
@@ -157,7 +163,7 @@ def _count_classes(training: Training) -> int:
     return training.signature.n_outputs
 
 
-def _follow_path(newton: Newton, spectrum: Spectrum) -> tuple[Optimum, float]:
+def _follow_path(newton: Newton, spectrum: Spectrum, are_counts: bool) -> tuple[Optimum, float]:
     """From the largest λ down, each fit starting at the last; then the best, to full accuracy."""
     ridges = spectrum.path(PATH_PER_DECADE, PATH_LENGTH).tolist()
     here = best = newton.start()
@@ -169,7 +175,7 @@ def _follow_path(newton: Newton, spectrum: Spectrum) -> tuple[Optimum, float]:
             except Diverged:
                 break
             here = optimum.iterate
-            score = partial(left_out_deviance, here.point, optimum.root)
+            score = partial(left_out_deviance, here.point, optimum.root, are_counts)
             deviance = newton.training.reduce(score, operator.add)
         if deviance < least * (1 - 1e-9):
             best, least, chosen = here, deviance, ridge

@@ -9,7 +9,7 @@ import numpy as np
 from nearfit_core.base import progress
 from nearfit_core.base.arrays import FloatArray
 from nearfit_core.base.double_double import add, doubled
-from nearfit_core.base.errors import InvalidInput
+from nearfit_core.base.errors import InvalidInput, Notice
 from nearfit_core.base.limits import Cost
 from nearfit_core.design.bases import Indicators, Log, Number
 from nearfit_core.design.expansions import require_positive
@@ -18,6 +18,7 @@ from nearfit_core.design.training import Training
 from nearfit_core.modeling.estimator import EstimatorFit
 from nearfit_core.models.linear import log_scale, report
 from nearfit_core.models.linear.costs import linear_cost
+from nearfit_core.models.linear.counts import LeftOut
 from nearfit_core.models.linear.estimators import LinearEstimator
 from nearfit_core.models.linear.intervals import ExactIntervals, Intervals
 from nearfit_core.models.linear.least_squares import Solution, solve
@@ -37,6 +38,7 @@ class Solved:
     std_errors: FloatArray  # [p, K]
     intervals: Intervals
     penalty: dict[str, float] = field(default_factory=dict)
+    notices: list[Notice] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -85,8 +87,11 @@ class Linear(Options):
         with progress.stage(0, 0.2):
             spectrum = decompose(training, problem, triangle, self.standardize)
         with progress.stage(0.2, 0.8):
-            is_auto = self.ridge == "auto"
-            ridge = choose_ridge(training, problem, spectrum) if is_auto else float(self.ridge)
+            if self.ridge == "auto":
+                left_out = LeftOut.of(training)
+                ridge = choose_ridge(training, problem, spectrum, left_out.is_one_unit)
+            else:
+                left_out, ridge = LeftOut(), float(self.ridge)
         with progress.stage(0.8, 1):
             rss, intervals = ridge_residuals(training, problem, spectrum, ridge)
         shares = 1 / (1 + spectrum.penalties(ridge))
@@ -96,7 +101,9 @@ class Linear(Options):
         figures["f_statistic"][:] = np.nan
         std_errors = np.full(coefficients.shape, np.nan)
         solution = Solution(doubled(coefficients), rss)
-        return Solved(solution, parameters, figures, std_errors, intervals, {"ridge": ridge})
+        penalty = {"ridge": ridge}
+        notices = left_out.notices(parameters, triangle.rank, self.intercept)
+        return Solved(solution, parameters, figures, std_errors, intervals, penalty, notices)
 
     def _fitted(
         self, training: Training, problem: Problem, triangle: Triangle, solved: Solved
@@ -109,7 +116,7 @@ class Linear(Options):
         outputs = signature.output_names[: problem.n_outputs]
         shared = {"n_rows": n, "effective_parameters": solved.parameters, "rank": triangle.rank}
         shared |= {"df_residual": n - solved.parameters, **solved.penalty}
-        figures, smearing, notices = solved.figures, None, []
+        figures, smearing, notices = solved.figures, None, [*solved.notices]
         if self.log_target:
             smearing, log_totals = log_scale.summarise(training, problem, working[0])
             figures = figures | log_scale.criteria(figures, log_totals)

@@ -57,10 +57,12 @@ class RidgePath:
                 yield k, residuals, slack, rows
 
 
-def choose_ridge(training: Training, problem: Problem, spectrum: Spectrum) -> float:
+def choose_ridge(
+    training: Training, problem: Problem, spectrum: Spectrum, are_counts: bool
+) -> float:
     """The λ of least weighted leave-one-out error, summed over outputs; the largest on a tie."""
     path = RidgePath(problem, spectrum, spectrum.path(PATH_PER_DECADE, PATH_LENGTH))
-    (errors,) = training.reduce(partial(_loo_errors, path), add_each)
+    (errors,) = training.reduce(partial(_loo_errors, path, are_counts), add_each)
     units = problem.output_units[1]
     total = np.nan_to_num((units / units.max()) ** 2 @ errors, nan=np.inf, posinf=np.inf)
     return float(path.ridges[np.argmax(total <= total.min() * (1 + 1e-10))])
@@ -82,11 +84,16 @@ def ridge_residuals(
     return rss, ResidualIntervals(*((kind.T * problem.output_units[1]).copy() for kind in kinds))
 
 
-def _loo_errors(path: RidgePath, sample: Sample) -> tuple[FloatArray]:
+def _loo_errors(path: RidgePath, are_counts: bool, sample: Sample) -> tuple[FloatArray]:
     errors = np.zeros((path.problem.n_outputs, len(path.ridges)))
     with np.errstate(all="ignore"):
-        for k, residuals, slack, _ in path.residuals(sample):
-            residuals /= slack
+        for k, residuals, slack, rows in path.residuals(sample):
+            if are_counts and sample.weights is not None:
+                # One of a row's w observations has the leverage h / w.
+                share = np.minimum(1 / sample.weights[rows], 1)
+                residuals /= share * slack + (1 - share)
+            else:
+                residuals /= slack
             errors[k] += np.vecdot(residuals, residuals)
     return (errors,)
 

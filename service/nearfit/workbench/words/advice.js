@@ -43,6 +43,7 @@ const ADVICE = {
   k_too_large: ["Ask for fewer neighbours.", "k"],
   aliased_terms: ["", "features"],
   not_converged: ["It works. To let it settle, raise the ridge penalty or use fewer hidden units.", "ridge"],
+  heavy_rows: ["If a row stands for many observations, give the ridge penalty as a number.", "ridge"],
   overfitting: ["", "ridge"],
   duplicate_rows: [
     "If they record one event twice, the figures flatter: remove the copies, or hold back whole groups.",

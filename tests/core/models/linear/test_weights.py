@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 from nearfit_core.modeling.estimator import RequestedOutputs
 from nearfit_core.models.linear import Linear, LinearEstimator, Logistic
-from tests.core.models.linear.helpers import codes, figures, with_ones
+from tests.core.models.linear.helpers import codes, figures, values, with_ones
 from tests.frames import fit_on, frame_of
 
 
@@ -82,3 +82,62 @@ def test_automatic_ridge_on_counts_is_that_of_the_rows_repeated(counts):
     repeated = fit_on(frame_of(dose=dose.repeat(n), y=y.repeat(n)), Logistic(ridge="auto"))
     assert counted.report["statistics"]["ridge"] == repeated.report["statistics"]["ridge"] < 10
     assert_allclose(figures(counted), figures(repeated), 1e-6)
+
+
+DOSE, DIED = np.repeat([0.0, 1, 2], 2), np.tile([0, 1], 3)
+COUNTS = np.array([80, 20, 50, 50, 20, 80])
+
+
+def counted_fit(learner, counts, task="classification", dose=DOSE, died=DIED):
+    return fit_on(frame_of(dose=dose, y=died, n=counts), learner, task=task, weights="n")
+
+
+@pytest.mark.parametrize("learner", [Logistic, Linear])
+@pytest.mark.parametrize("unit", [1, 1.37, 0.333])
+def test_a_table_of_counts_keeps_its_slope_whole_or_not(learner, unit):
+    fit = counted_fit(learner(ridge="auto"), unit * COUNTS)
+    found = values(fit, dose=[0.0, 2])[:, 1]
+    assert_allclose(found, [0.2, 0.8], atol=0.03)
+    assert not fit.notices
+
+
+def test_a_linear_classifier_on_counts_has_the_ridge_of_the_rows_repeated():
+    counted = counted_fit(Linear(ridge="auto"), COUNTS)
+    z, y = with_ones(DOSE), DIED
+
+    def left_out_error(ridge):
+        total = 0
+        for row, one in enumerate(np.eye(6)):
+            w = COUNTS - one
+            theta = np.linalg.solve(z.T * w @ z + np.diag([0, ridge]), z.T @ (w * y))
+            total += COUNTS[row] * (y[row] - z[row] @ theta) ** 2
+        return total
+
+    best = min(10 ** (np.arange(-20, 60) / 10), key=left_out_error)
+    assert counted.report["statistics"]["ridge"] == pytest.approx(best)
+
+
+@pytest.mark.parametrize(
+    ("learner", "task", "unit"),
+    [
+        (Logistic, "classification", 0.01),
+        (Linear, "classification", 0.01),
+        (Linear, "regression", 1),
+    ],
+)
+def test_a_collapse_on_heavy_rows_warns(learner, task, unit):
+    fit = counted_fit(learner(ridge="auto"), unit * COUNTS, task)
+    assert [(n.code, n.column) for n in fit.notices] == [("heavy_rows", "n")]
+    assert not counted_fit(learner(ridge=1e6), unit * COUNTS, task).notices
+
+
+@pytest.mark.parametrize("learner", [Logistic, Linear])
+@pytest.mark.parametrize("n_points", [3, 10**6])
+def test_sampling_weights_of_any_size_leave_out_whole_rows_without_a_word(learner, n_points):
+    rng = np.random.default_rng(1)
+    dose, died, w = rng.integers(n_points, size=80), rng.integers(2, size=80), rng.uniform(1, 3, 80)
+    small, large = (
+        counted_fit(learner(ridge="auto"), unit * w, dose=dose, died=died) for unit in (1, 1000)
+    )
+    assert_allclose(figures(small), figures(large), 1e-4)
+    assert not large.notices
