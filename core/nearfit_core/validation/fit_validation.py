@@ -15,6 +15,7 @@ from nearfit_core.modeling.model import Model
 from nearfit_core.modeling.recipe import FitResult, Recipe
 from nearfit_core.validation import pitfalls
 from nearfit_core.validation.comparison import Comparison
+from nearfit_core.validation.copies import copied_rows
 from nearfit_core.validation.folding import Folding
 from nearfit_core.validation.metrics import Scores, score_all
 from nearfit_core.validation.pooled import Pooled
@@ -84,9 +85,9 @@ def _internal_validation(model: Model, training: Training, held_out: FloatArray)
     baseline = pooled.predicting(usual)
     rows = scored if len(scored) < len(truth) else slice(None)
     columns = [column[rows] for column in (*sample.targets, *sample.features)]
-    copies = scored[pitfalls.copied_rows(columns, scored)]
+    copies = scored[copied_rows(columns, scored)]
     notices = [
-        *pitfalls.shuffled_dates(signature.features),
+        *pitfalls.shuffled_over_time(zip(signature.features, sample.features, strict=True)),
         *pitfalls.duplicate_rows(sample.rows[copies]),
         *[pitfalls.NO_BETTER_THAN_BASELINE] * (not pitfalls.beats(pooled, baseline)),
     ]

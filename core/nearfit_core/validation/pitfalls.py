@@ -1,6 +1,6 @@
 """Warnings that a validated figure is not what it seems."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -8,9 +8,11 @@ from nearfit_core.base.arrays import FloatArray, IntArray
 from nearfit_core.base.errors import Notice, count_of, listed_rows, quote, quote_all
 from nearfit_core.design.frame import Label
 from nearfit_core.design.signature import Feature
+from nearfit_core.validation.copies import copied_rows
 from nearfit_core.validation.folding import Folding
 from nearfit_core.validation.metrics import Scores, std_error_of_mean
 from nearfit_core.validation.out_of_fold import Candidate
+from nearfit_core.validation.periods import counts_periods
 from nearfit_core.validation.pooled import Pooled
 
 RARE_SHARE = 0.1
@@ -48,45 +50,29 @@ def of_candidates(folding: Folding, candidates: Sequence[Candidate]) -> list[Not
     notices = [notice for own in candidates for notice in _unweighted(folding, own)]
     if not folding.splitter.shuffles:
         return notices
-    features = [feature for own in candidates for feature in own.training.signature.features]
+    features = {f.name: f for own in candidates for f in own.training.signature.features}
     columns = {
         name: own.frame.columns[name].values
         for own in candidates
         for name in (*own.recipe.roles.targets, *own.recipe.roles.features)
     }
     copies = copied_rows(list(columns.values()), folding.splits.fold_of)
-    return [*notices, *shuffled_dates(features), *duplicate_rows(folding.rows[copies])]
+    notices += shuffled_over_time((feature, columns[name]) for name, feature in features.items())
+    return notices + duplicate_rows(folding.rows[copies])
 
 
-def shuffled_dates(features: Sequence[Feature]) -> list[Notice]:
-    return [
-        Notice(
-            "shuffled_over_time",
-            f"{quote(name)} is a date, and shuffled rows let the model learn from the days after "
-            "the one that it predicts. For the error of a forecast, set validation to the method "
-            "'time' with this column.",
-            name,
-        )
-        for name in [feature.name for feature in features if feature.type == "date"][:1]
-    ]
-
-
-def copied_rows(columns: Sequence[FloatArray], fold_of: IntArray) -> IntArray:
-    """The rows that equal a row of another fold, going by a 64-bit hash."""
-    hashes = np.zeros(len(fold_of), dtype=np.uint64)
-    for count, column in enumerate(columns, 1):
-        hashes ^= (column + 0.0).view(np.uint64)
-        for _ in range(2):  # Whole numbers differ only in high bits, which must reach the rest.
-            hashes ^= hashes >> np.uint64(32)
-            hashes *= np.uint64(0x9E3779B97F4A7C15)
-        # One column of measurements usually tells all rows apart, and the rest need not be read.
-        if count.bit_count() == 1:
-            ordered = np.sort(hashes)
-            if (ordered[1:] != ordered[:-1]).all():
-                return np.empty(0, dtype=np.int64)
-    _, first, copy_of = np.unique(hashes, return_index=True, return_inverse=True)
-    is_parted = np.bincount(copy_of, fold_of != fold_of[first][copy_of]) > 0
-    return np.flatnonzero(is_parted[copy_of])
+def shuffled_over_time(features: Iterable[tuple[Feature, FloatArray]]) -> list[Notice]:
+    """Each feature comes with its values, in the order of the table."""
+    for feature, values in features:
+        if feature.type == "date" or counts_periods(feature, values):
+            what = "is a date" if feature.type == "date" else "looks like the time of a series"
+            detail = (
+                f"{quote(feature.name)} {what}, and shuffled rows let the model learn from times "
+                "after the one that it predicts. For the error of a forecast, set validation to "
+                "the method 'time' with this column."
+            )
+            return [Notice("shuffled_over_time", detail, feature.name)]
+    return []
 
 
 def duplicate_rows(rows: IntArray) -> list[Notice]:
