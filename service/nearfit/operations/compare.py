@@ -13,6 +13,7 @@ from nearfit.schemas.options import Options
 from nearfit.schemas.problems import problem_of, reply_warnings
 from nearfit.schemas.schemes import Scheme
 from nearfit.store.receipts import Receipt
+from nearfit_core.base import progress
 from nearfit_core.base.errors import InvalidInput
 from nearfit_core.design.roles import Roles
 from nearfit_core.modeling.recipe import Recipe
@@ -41,14 +42,15 @@ def _compare(
         reader = FoldReader(builder, dataset, scheme, request.loss)
         candidates = list(map(recipe_or_problem, request.candidates))
         recipes = [own for own in candidates if isinstance(own, Recipe)]
-        folding, frames = reader.read(shared, recipes, hold)
         metric = plain_error(shared.task, request.loss is not None)
-        if request.metric is not None:
-            metric = find_metric(request.metric, folding.question)
-        contest = comparison.Comparison(
-            folding,
-            [(own, frames.pop(0)) if isinstance(own, Recipe) else own for own in candidates],
-        )
+        with progress.stage(0, 0):
+            folding, frames = reader.read(shared, recipes, hold)
+            if request.metric is not None:
+                metric = find_metric(request.metric, folding.question)
+            contest = comparison.Comparison(
+                folding,
+                [(own, frames.pop(0)) if isinstance(own, Recipe) else own for own in candidates],
+            )
         way_out = "Use fewer folds, candidates or rows"
         with services.affording(contest.cost(), "This comparison", way_out):
             outcome = contest.run(metric, services.mapper)
