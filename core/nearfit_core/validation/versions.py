@@ -7,6 +7,7 @@ import numpy as np
 
 from nearfit_core.base.errors import InvalidInput, Notice, count_of, listed_rows, quote, quote_all
 from nearfit_core.design.signature import Signature
+from nearfit_core.modeling.model import PredictOptions
 from nearfit_core.validation.difference import Difference, paired_difference
 from nearfit_core.validation.evaluation import Evaluated
 from nearfit_core.validation.metrics import METRICS, Metric, score
@@ -24,6 +25,15 @@ def check_same_targets(own: Signature, other: Signature, other_name: str) -> Non
             f"{other.task} of {quote_all(targets(other))}, so their errors cannot be compared. "
             "Name a model with the same target and task in against.",
         )
+
+
+def options_for_other(own: Signature, other: Signature, options: PredictOptions) -> PredictOptions:
+    """The threshold is on this model's positive class, which may be the other's negative."""
+    threshold = options.threshold
+    if threshold is not None and own.positive is not None and other.positive is not None:
+        is_reversed = own.output_names[own.positive] == other.output_names[1 - other.positive]
+        threshold = 1 - threshold if is_reversed else threshold
+    return replace(options, threshold=threshold, on_bad_row="null")
 
 
 def difference_of(

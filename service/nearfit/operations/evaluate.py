@@ -1,5 +1,7 @@
 """Score a model on a dataset whose answers are known."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from nearfit.operations.dataset_rows import column_as_levels, labelled_rows
@@ -10,7 +12,7 @@ from nearfit.runtime.services import Services
 from nearfit.schemas.evaluations import Difference, EvaluateRequest, Evaluation
 from nearfit.schemas.problems import reply_warnings
 from nearfit.tables.names import Names
-from nearfit_core.base.errors import Notice, quote
+from nearfit_core.base.errors import InvalidInput, Notice, quote
 from nearfit_core.base.limits import Cost, over_limit
 from nearfit_core.design.frame import Column
 from nearfit_core.design.signature import Feature
@@ -37,22 +39,27 @@ def evaluate(
     metric = _metric_of_difference(served, rival, request)
     with services.datasets.open(request.dataset) as dataset, services.memory.reservation() as hold:
         n_rows = dataset.record.description.n_rows
-        runs = [(served, options)]
+        runs, costs = [(served, options)], [cost_of_rows(served, options, n_rows)]
         if rival:
-            runs.append((rival, replace(request.question(), on_bad_row="null")))
-        costs, notices = [cost_of_rows(*run, n_rows) for run in runs], list[Notice]()
+            signatures = served.model.signature, rival.model.signature
+            runs.append((rival, versions.options_for_other(*signatures, request.question())))
+            with _blaming(rival):
+                costs.append(cost_of_rows(*runs[1], n_rows))
+        notices = list[Notice]()
         if request.by is not None:
             grouping, notices = column_as_levels(request.by, dataset, hold)
             costs.append(_cost_of_groups(services, grouping, request.by))
         total = Cost(sum(cost.seconds for cost in costs), sum(cost.bytes for cost in costs))
         with services.affording(total, "This evaluation", WAY_OUT):
-            own, *others = (evaluate_rows(*run, dataset, services) for run in runs)
+            own = evaluate_rows(*runs[0], dataset, services)
             reply = evaluation_reply(served, request.dataset, dataset.record.revision, own)
             notices += own.notices
             if request.by is not None:
                 reply.groups = groups_of(own, grouping)
             if rival:
-                difference, found = versions.difference_of(own, others[0], metric)
+                with _blaming(rival):
+                    other = evaluate_rows(*runs[1], dataset, services)
+                difference, found = versions.difference_of(own, other, metric)
                 reply.difference = Difference(against=_reference(rival), **vars(difference))
                 notices += found
     flattered = [model for model, _ in runs if model.trained_on == dataset.record.identity]
@@ -102,6 +109,15 @@ def evaluate_rows(
         frame, notices = labelled_rows(wanted, served.read_as, dataset, reserve)
         evaluated = evaluation.evaluate(served.model, frame, options)
     return replace(evaluated, notices=notices + evaluated.notices)
+
+
+@contextmanager
+def _blaming(rival: Served) -> Iterator[None]:
+    try:
+        yield
+    except InvalidInput as problem:
+        detail = f"For {quote(_reference(rival))}, named in against: {problem.detail}"
+        raise InvalidInput(problem.code, detail, **problem.facts) from None
 
 
 def _reference(served: Served) -> str:

@@ -170,6 +170,20 @@ def test_the_other_model_is_scored_on_this_models_positive_class(api):
     api.fit("slow", "old", "sold_fast", "logistic", features=["age", "area"], positive=False)
     found = api.evaluate("fast", "new", against="slow", metric="average_precision")["difference"]
     assert (found["value"], found["verdict"]) == (pytest.approx(0, abs=1e-12), "unclear")
+    for threshold in (0.1, 0.9):
+        reply = api.evaluate(
+            "fast", "new", against="slow", metric="error_rate", threshold=threshold
+        )
+        assert reply["difference"]["value"] == 0
+
+
+def test_an_option_that_only_the_other_model_refuses_names_it(api):
+    api.upload("thirds", OLD.with_columns(sold_fast=pl.col("rooms") % 3))
+    api.upload("halves", OLD.with_columns(sold_fast=pl.col("rooms") % 2))
+    for name in ("thirds", "halves"):
+        api.fit(name, name, "sold_fast", "knn", features=["age"], task="classification")
+    reply = post(api, "halves", "evaluate", "halves", against="thirds", threshold=0.3)
+    assert "'thirds@1', named in against" in refusal(reply, 422, "unsupported_option")["detail"]
 
 
 def test_a_class_that_training_never_saw_is_wrong(api):
