@@ -132,10 +132,6 @@ class Comparison:
         lacking = {index: wanted & ~own.can_score() for index, own in predicted.items()}
         skipped = np.logical_or.reduce(list(lacking.values()))
         if not len(scored := np.flatnonzero(wanted & ~skipped)):
-            raise InvalidInput(
-                "no_complete_rows",
-                "No held-out row can be predicted by every model that is validated. Leave out "
-                "features whose categories occur in one fold only, or set missing to 'impute'.",
-            )
+            raise pitfalls.nothing_to_score(folding, [self.candidates[i] for i in predicted])
         culprits = [] if is_alone else [index for index, own in lacking.items() if own.any()]
         return scored, [*pitfalls.skipped_rows(folding.rows[skipped], culprits), *folding.notices]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from nearfit_core.base.arrays import FloatArray, IntArray
-from nearfit_core.base.errors import Notice, count_of, listed_rows, quote, quote_all
+from nearfit_core.base.errors import InvalidInput, Notice, count_of, listed_rows, quote, quote_all
 from nearfit_core.design.frame import Label
 from nearfit_core.design.signature import Feature
 from nearfit_core.validation.copies import copied_rows
@@ -92,6 +92,28 @@ def skipped_rows(rows: IntArray, candidates: Sequence[int]) -> list[Notice]:
         "To score more rows, set missing to 'impute' or leave such features out."
     )
     return [Notice("rows_skipped", detail, rows=listed_rows(rows))] if len(rows) else []
+
+
+def nothing_to_score(folding: Folding, candidates: Sequence[Candidate]) -> InvalidInput:
+    def is_new_in_each_fold(codes: FloatArray) -> bool:
+        pairs = np.column_stack([codes, folding.splits.fold_of])[~np.isnan(codes)]
+        return len(np.unique(pairs, axis=0)) == len(np.unique(pairs[:, 0]))
+
+    names = {
+        feature.name: None
+        for own in candidates
+        for feature in own.training.signature.features
+        if feature.levels and not feature.keeps_gaps
+        if is_new_in_each_fold(own.frame.columns[feature.name].values)
+    }
+    way_out = (
+        f"Each category of {quote_all(list(names))} occurs in one fold only. List it in exclude, "
+        "or use kind 'auto', which answers new categories."
+        if names
+        else "Leave out features with gaps or rare categories, or set missing to 'impute'."
+    )
+    detail = f"No held-out row can be predicted by every model that is validated. {way_out}"
+    return InvalidInput("no_complete_rows", detail)
 
 
 def absent_classes(classes: Sequence[Label], absent: Collection[int]) -> list[Notice]:

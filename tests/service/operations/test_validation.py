@@ -14,6 +14,8 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from nearfit.runtime.pools import Task
+from nearfit_core.validation import comparison
 from tests import peer_metrics
 from tests.api import ok, refusal, serving, warning_codes
 
@@ -282,6 +284,26 @@ def test_a_comparison_names_the_candidate_that_shrinks_the_rows(api):
 def test_a_fit_that_cannot_be_validated_is_refused_and_not_stored(api, options, code):
     refusal(api.try_fit("refused", "t", "y", **AB | options), 422, code)
     refusal(api.get("/v1/models/refused"), 404, "model_not_found")
+
+
+def test_a_feature_that_goes_with_the_group_is_named(api):
+    api.upload("towns", TABLE.select("a", "y", "shop", town="near " + pl.col("shop")))
+    reply = api.try_fit("refused", "towns", "y", validation=BY_SHOP)
+    assert "'town' occurs in one fold only" in refusal(reply, 422, "no_complete_rows")["detail"]
+    api.fit("mended", "towns", "y", validation=BY_SHOP, exclude=["town"])
+
+
+def test_a_comparisons_progress_follows_its_folds(api, monkeypatch):
+    reported, at_each_fold, predict_fold = [0.0], [], comparison.predict_fold
+
+    def watched(*arguments):
+        at_each_fold.append(max(reported))
+        return predict_fold(*arguments)
+
+    monkeypatch.setattr(Task, "_watch", lambda _, fraction: reported.append(fraction))
+    monkeypatch.setattr(comparison, "predict_fold", watched)
+    ok(try_compare(api, "y", [{"kind": "knn", "k": 3, **AB}], validation=FOLDS))
+    assert (min(at_each_fold), max(reported)) == (0, 1)
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ const ADVICE = {
   lines_skipped: ["If you want those lines, say where the table starts and ends.", "header_row"],
   delimiter_guessed: ["If that is wrong, choose the separator.", "delimiter"],
   encoding_guessed: ["If letters look wrong, name the encoding, such as cp1250.", "encoding"],
-  spelling_lost: ["If their spelling matters, make the column's type Text.", "type"],
+  spelling_lost: ["If their spelling matters, make the column Text, here and in the file.", "type"],
   possible_dates: ["If so, make the column's type Date.", "type"],
   possible_identifier: ["If it only numbers the rows, untick it.", "features"],
   no_rows: ["Check that it is the right file, and where its header is.", "header_row"],
