@@ -8,7 +8,6 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from tests.api import ok
 from tests.service.tables.reading import Read, arrow, parquet, refused
 
 WRITERS = {
@@ -100,11 +99,12 @@ def test_a_sum_in_32_bits_is_aliased_and_a_near_sum_is_not(api, centre):
 
 
 @pytest.mark.parametrize("years", [range(2000, 2003), range(2020, 2005, -5), range(-1, 2)])
-def test_a_named_range_index_is_a_column(read, years):
+def test_a_range_index_is_named_with_the_way_to_keep_it(read, years):
     frame = pd.DataFrame({"y": [1.5, 2.5, 4.0]}, index=pd.RangeIndex(years, name="année [a]"))
     assert pa.table(frame).column_names == ["y"]
     found = read(pa.table(frame))
-    assert (found.columns, found.warnings) == ({"y": [1.5, 2.5, 4], "année [a]": list(years)}, {})
+    assert "'année [a]'" in found.warnings["index_lost"]
+    assert read(pa.table(frame.reset_index())).columns["année [a]"] == list(years)
 
 
 def test_an_index_of_two_levels_is_two_columns(read):
@@ -112,16 +112,10 @@ def test_an_index_of_two_levels_is_two_columns(read):
     assert read(pa.table(pd.DataFrame(columns).set_index(["shop", "year"]))).columns == columns
 
 
-@pytest.mark.parametrize("name", [None, "y"])
-def test_a_range_index_with_no_name_of_its_own_adds_nothing(read, name):
+@pytest.mark.parametrize("name", [None, "y", "row"])
+def test_an_index_that_only_counts_from_zero_is_no_loss(read, name):
     found = read(pa.table(pd.DataFrame({"y": [5, 9]}).rename_axis(name)))
     assert (found.columns, found.warnings) == ({"y": [5, 9]}, {})
-
-
-def test_a_range_index_that_no_longer_fits_the_rows_is_named(read):
-    found = read(pa.table(pd.DataFrame({"y": [5, 9, 6]}).rename_axis("year"))[1:])
-    assert found.columns == {"y": [9, 6]}
-    assert "reset_index" in found.warnings["index_lost"]
 
 
 @pytest.mark.parametrize(
@@ -133,22 +127,6 @@ def test_an_impossible_range_index_is_ignored(read, ends):
     level = f'{{"kind": "range", "name": "i", "step": 1, "start": {ends}}}'
     table = pa.table({"y": [5, 9]}, metadata={"pandas": f'{{"index_columns": [{level}]}}'})
     assert read(table).columns == {"y": [5, 9]}
-
-
-@pytest.mark.parametrize(("name", "write"), [("parquet", parquet), ("arrow", arrow)])
-def test_a_range_index_serves_to_predict_and_to_append(api, name, write):
-    def file(first):
-        years = pd.RangeIndex(first, first + 3, name="year")
-        return write(pa.table(pd.DataFrame({"y": 2.0 * np.array(years)}, index=years)))
-
-    api.upload("yearly", file(2000), format=name)
-    api.fit("yearly", "yearly", "y")
-    reply = ok(api.post(f"/v1/models/yearly/predict?format={name}", content=file(2010)))
-    assert reply["predictions"] == pytest.approx([4020, 4022, 4024])
-    api.upload("yearless", "y\n1.5\n")
-    for dataset, n_rows in (("yearly", 6), ("yearless", 4)):
-        reply = ok(api.post(f"/v1/datasets/{dataset}/rows?format={name}", content=file(2003)))
-        assert reply["n_rows"] == n_rows
 
 
 @pytest.mark.parametrize("dtype", [pa.time32("ms"), pa.time64("us"), pa.time64("ns")])

@@ -11,7 +11,6 @@ import polars as pl
 
 from nearfit.tables.sources.cells import Cells, Source, select
 from nearfit.tables.sources.damage import MOST_NESTING, Damage, blaming_the_file
-from nearfit.tables.sources.pandas_index import pandas_index
 from nearfit.tables.sources.typed import typed_cells
 
 _SCHEMA, _DICTIONARY, _BATCH = 1, 2, 3
@@ -32,11 +31,9 @@ def read_arrow(source: Source) -> Cells:
         columns = read(io.BytesIO(_emptied(data, zones))).get_columns()
     entries = (entry for entry in schema.children(2) if entry.text(0, 7) == b"pandas")
     metadata = next((entry.text(1) for entry in entries), b"")
-    names, n_rows = [column.name for column in columns], len(columns[0]) if columns else 0
-    index = pandas_index(source, metadata, names, n_rows)
-    chosen = select(source, index.header)
-    series = {at: columns[at] for at in chosen.names if at not in index.ranges}
-    return typed_cells(source, chosen, series, index, size, lambda: columns)
+    chosen = select(source, [column.name for column in columns])
+    series = {index: columns[index] for index in chosen.names}
+    return typed_cells(source, chosen, series, metadata, size, lambda: columns)
 
 
 def without_zones(stream: bytes) -> bytes:

@@ -10,7 +10,6 @@ import polars as pl
 from nearfit.tables.sources.arrow import without_zones
 from nearfit.tables.sources.cells import Cells, Source, select
 from nearfit.tables.sources.damage import MOST_NESTING, Damage, blaming_the_file
-from nearfit.tables.sources.pandas_index import pandas_index
 from nearfit.tables.sources.thrift import Reader, Struct
 from nearfit.tables.sources.typed import typed_cells
 
@@ -31,17 +30,15 @@ def read_parquet(source: Source) -> Cells:
         if name.encode() in from_spark and dtype == pl.Datetime("ns"):
             schema[name] = pl.Datetime("us")
     metadata = source.data[_entry(source.data, footer, b"pandas")]
-    index = pandas_index(source, metadata, list(schema), footer.number(3))
-    chosen = select(source, index.header)
+    chosen = select(source, list(schema))
 
     def read(columns: list[int] | None = None) -> list[pl.Series]:
         with blaming_the_file():
             frame = pl.read_parquet(data, columns=columns, schema=schema if from_spark else None)
         return frame.get_columns()
 
-    stored = sorted(chosen.names.keys() - index.ranges)
-    series = dict(zip(stored, read(stored) if stored else [], strict=True))
-    return typed_cells(source, chosen, series, index, size, read)
+    series = dict(zip(sorted(chosen.names), read(sorted(chosen.names)), strict=True))
+    return typed_cells(source, chosen, series, metadata, size, read)
 
 
 def _footer(source: Source) -> Struct:

@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 
 from nearfit.tables.sources.cells import Cells, RawColumn, Selection, Source, reading_bytes
-from nearfit.tables.sources.damage import Damage
-from nearfit.tables.sources.pandas_index import PandasIndex
+from nearfit.tables.sources.pandas_index import lost_index
 from nearfit.tables.sources.periods import period_starts
 from nearfit_core.base.arrays import BoolArray
 from nearfit_core.base.errors import InvalidInput, quote
@@ -30,24 +29,18 @@ def typed_cells(
     source: Source,
     chosen: Selection,
     series: dict[int, pl.Series],
-    from_pandas: PandasIndex,
+    from_pandas: bytes,
     held: int,
     every_column: Callable[[], list[pl.Series]],
 ) -> Cells:
-    """`held` is the size of the whole table."""
+    """`held` is the size of the whole table, and `from_pandas` the metadata that pandas left."""
     texts = [column for column in series.values() if isinstance(column.dtype, _TEXT_TYPES)]
     # Repeats of a long text share their bytes until they are worked on.
     text_bytes = sum(map(_text_bytes, texts))
     source.limits.check_size(text_bytes, "Written out, the table's text")
-    ranges = {at: values for at, values in from_pandas.ranges.items() if at in chosen.names}
-    if len(lengths := {*map(len, series.values()), *map(len, ranges.values())}) > 1:
-        raise Damage("its footer and its columns disagree")
-    n_rows, notices = max(lengths, default=0), chosen.notices + from_pandas.notices
-    source.limits.reserve(held + reading_bytes(n_rows, len(chosen.names), len(texts), text_bytes))
-    series = series | {
-        at: (pl.int_range(n_rows, eager=True) * values.step + values.start).alias(chosen.names[at])
-        for at, values in ranges.items()
-    }
+    n_rows = len(next(iter(series.values()), ()))
+    source.limits.reserve(held + reading_bytes(n_rows, len(series), len(texts), text_bytes))
+    notices = chosen.notices + lost_index(source, list(chosen.names.values()), from_pandas)
     columns = {
         name: RawColumn(
             simplified(name, series[index]),
