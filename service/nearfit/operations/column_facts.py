@@ -8,6 +8,7 @@ import polars as pl
 from nearfit.registry.chunks import Chunk
 from nearfit.tables import ColumnSummary, Description
 from nearfit.tables.strays import type_of_most, without_strays
+from nearfit.tables.values.spellings import LARGEST_EXACT
 
 # While a fit reads a level, it is a Python object in a tuple, a Counter and a sorted list.
 LEVEL_BYTES = 260
@@ -46,7 +47,7 @@ class ColumnFacts:
     def whole_step(self, column: ColumnSummary) -> int | None:
         """The largest step that reaches all its values, if they are whole: 10 for 5, 15, 35."""
         least, most, step = column.minimum, column.maximum, 0
-        if least is None or most is None or least % 1 or most % 1 or most - least > 2**53:
+        if least is None or most is None or least % 1 or most % 1 or most - least > LARGEST_EXACT:
             return None
         for chunk in self._chunks:
             values = chunk.read([column.name]).to_series().drop_nulls().to_numpy()

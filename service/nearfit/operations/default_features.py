@@ -14,9 +14,11 @@ LEAST_FREE_TEXT_WORDS = 5
 
 _INDEX_NAME = re.compile(r"(?i)index|level_0|__index_level_\d+__|unnamed: ?\d+|row[ ._]?names?")
 _ID_WORDS = frozenset(["id", "uid", "uuid", "guid", "key", "no", "nr", "idx", "row", "serial"])
+_LAST_WORD_IS_ID = re.compile(r"(^|[\W_])(?i:id|idx)$|[a-z]I[Dd]$")
 # As in customerid, order_num and Kundennummer, but not amount_paid.
 _ID_ENDING = re.compile(
-    r"(?i)([a-z]{3}id(?<!paid|acid|quid|luid|olid|ipid|umid)|num(ber|mer|[eé]ro)?|nr|nbr|#)\W*$"
+    r"(?i)([a-z]{3}id(?<!paid|acid|quid|luid|olid|ipid|umid)(?<![br]id)|[eo]rid"
+    r"|num(ber|mer|[eé]ro)|(?<![a-z])(num|nbr|record)|#)\W*$"
 )
 # One row a year, or a day, runs as an id does, but is the table's time.
 _TIME_WORDS = frozenset(
@@ -93,12 +95,12 @@ def _numbers_rows(facts: ColumnFacts, column: ColumnSummary) -> str | None:
     span, words = whole_span(column), _words(column)
     if facts.n_present(column) < 3 or words & _TIME_WORDS:
         return None
-    is_called_id = bool(words & _ID_WORDS or _INDEX_NAME.fullmatch(column.name))
     if span is None:  # One gap makes pandas write an id as 1.0, 2.0...
-        return _RUNNING if is_called_id and _runs_in_steps(facts, column) else None
-    if _runs(facts, column, span):
+        is_sure = _INDEX_NAME.fullmatch(column.name) or _LAST_WORD_IS_ID.search(column.name)
+        return _RUNNING if is_sure and _running_step(facts, column) == 1 else None
+    if _runs(facts, column, span) and facts.whole_step(column) == 1:
         return _RUNNING
-    return _IDENTIFIER if is_called_id and _hardly_repeats(facts, column) else None
+    return _IDENTIFIER if _is_called_id(column) and _hardly_repeats(facts, column) else None
 
 
 def _may_number_rows(facts: ColumnFacts, column: ColumnSummary) -> str | None:
@@ -108,11 +110,11 @@ def _may_number_rows(facts: ColumnFacts, column: ColumnSummary) -> str | None:
         return None
     if words & _TIME_WORDS and "id" not in words:
         return None
-    if _runs_in_steps(facts, column):
+    step, is_named = _running_step(facts, column), _is_called_id(column)
+    is_named = is_named or bool(_ID_ENDING.search(column.name))
+    if step == 1 or (step and is_named):  # Doses and temperatures go in wide steps too.
         return _RUNNING
-    name = column.name
-    is_called_id = words & _ID_WORDS or _INDEX_NAME.fullmatch(name) or _ID_ENDING.search(name)
-    if is_called_id and _hardly_repeats(facts, column) and facts.whole_step(column):
+    if is_named and _hardly_repeats(facts, column) and facts.whole_step(column):
         return _IDENTIFIER
     return None
 
@@ -128,11 +130,15 @@ def _runs(facts: ColumnFacts, column: ColumnSummary, span: int) -> bool:
     return facts.has_more_values(column, n - 1 - most_repeats)
 
 
-def _runs_in_steps(facts: ColumnFacts, column: ColumnSummary) -> bool:
+def _is_called_id(column: ColumnSummary) -> bool:
+    return bool(_words(column) & _ID_WORDS or _INDEX_NAME.fullmatch(column.name))
+
+
+def _running_step(facts: ColumnFacts, column: ColumnSummary) -> int | None:
     width = (column.maximum or 0) - (column.minimum or 0)
     # Most columns are too narrow to give each row a whole number, and need not be read.
     step = width >= 0.9 * (facts.n_present(column) - 1) and facts.whole_step(column)
-    return _runs(facts, column, int(width) // step + 1) if step else False
+    return step if step and _runs(facts, column, int(width) // step + 1) else None
 
 
 def _hardly_repeats(facts: ColumnFacts, column: ColumnSummary) -> bool:

@@ -59,6 +59,9 @@ def test_the_automatic_model_leaves_out_what_cannot_help(api, name, values, reas
         ("population", RANDOM.choice(10**7, N, replace=False)),
         ("amount_paid", SPARSE),
         ("num_visitors", SPARSE),
+        ("platinum", SPARSE),
+        ("maxbid", SPARSE),
+        ("dose", 10 * SHUFFLED),
         ("price", 1000 * RANDOM.integers(100, 900, N)),
         ("reynolds_number", SPARSE + RANDOM.random(N).round() / 2),
         ("week", 7.0 * SHUFFLED),
@@ -83,6 +86,8 @@ def test_it_keeps_what_only_looks_like_that(api, name, values):
         ("n", 1.0 * SHUFFLED),
         ("record", 5 + 100 * SHUFFLED),
         ("day_id", SHUFFLED),
+        ("row_spacing", 2.0 * SHUFFLED),
+        ("key_rate", 1.0 * SHUFFLED),
         ("order_id", 1.0 * SPARSE),
         *[
             (name, SPARSE)
