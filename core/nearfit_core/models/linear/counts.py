@@ -18,11 +18,13 @@ MOST_CELLS = 100_000
 # Rows for each distinct set of features. Two classes give 2, less the counts of 0.
 LEAST_ROWS_PER_POINT = 1.25
 HEAVY_SHARE = 0.05
+# Weights nearer each other than this factor only adjust the rows.
+UNEVEN = 2
 
 
 @dataclass(frozen=True)
 class LeftOut:
-    is_one_unit: bool = False  # Of a row's weight, or all of it if that is less. Else the row.
+    are_counts: bool = False  # Then one unit of a row's weight is left out, and not the row.
     heavy: str | None = None  # The weights' column, if what is left out may decide the penalty.
 
     @classmethod
@@ -38,7 +40,8 @@ class LeftOut:
         if are_counts and (weights == weights.round()).all():
             return cls(True)
         most = min(weights.max(), 1) if are_counts else weights.max()
-        return cls(are_counts, signature.weights if most >= HEAVY_SHARE * weights.sum() else None)
+        is_heavy = most >= HEAVY_SHARE * weights.sum() and weights.max() >= UNEVEN * weights.min()
+        return cls(are_counts, signature.weights if is_heavy else None)
 
     def notices(self, parameters: float, rank: int, free: int) -> list[Notice]:
         """Of one output's `rank` parameters, `free` have no penalty and `parameters` are left."""

@@ -71,7 +71,7 @@ class Logistic(Options):
         with progress.stage(0.05, 0.1):
             triangle = factorise(training, problem)
             is_in_doubt = self.ridge == "auto" and not problem.has_whole_weights
-            left_out = LeftOut.of(training) if is_in_doubt else LeftOut(is_one_unit=True)
+            left_out = LeftOut.of(training) if is_in_doubt else LeftOut(are_counts=True)
         with progress.stage(0.1, 1):
             optimum, ridge = self._optimise(training, problem, triangle, left_out)
         return Solved(triangle, optimum, ridge, left_out)
@@ -113,7 +113,7 @@ class Logistic(Options):
         newton = along(spectrum.directions)
         try:
             if self.ridge == "auto":
-                return _follow_path(newton, spectrum, left_out.is_one_unit)
+                return _follow_path(newton, spectrum, left_out.are_counts)
             penalties = spectrum.penalties(self.ridge)
             return newton.minimise(newton.start(), penalties, CONVERGED), float(self.ridge)
         except Diverged:

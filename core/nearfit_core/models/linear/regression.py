@@ -89,7 +89,7 @@ class Linear(Options):
         with progress.stage(0.2, 0.8):
             if self.ridge == "auto":
                 left_out = LeftOut.of(training)
-                ridge = choose_ridge(training, problem, spectrum, left_out.is_one_unit)
+                ridge = choose_ridge(training, problem, spectrum, left_out.are_counts)
             else:
                 left_out, ridge = LeftOut(), float(self.ridge)
         with progress.stage(0.8, 1):
