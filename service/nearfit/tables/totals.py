@@ -60,7 +60,7 @@ def unnamed_total(frame: pl.DataFrame, description: Description) -> list[Notice]
     n_held = sum(math.isclose(2 * (last[name] or 0), s, rel_tol=1e-4) for name, s in sums.items())
     are_most = 2 * n_held > len(sums) and n_held >= (1 if None in last.values() else 2)
     if not are_most and not any(
-        _is_no_chance(frame[name], last[name] or 0, total) for name, total in sums.items()
+        _is_no_chance(frame[name], row, total) for name, total in sums.items()
     ):
         return []
     detail = (
@@ -70,11 +70,13 @@ def unnamed_total(frame: pl.DataFrame, description: Description) -> list[Notice]
     return [Notice("total_row", detail, rows=(row,))]
 
 
-def _is_no_chance(values: pl.Series, last: float, total: float) -> bool:
+def _is_no_chance(values: pl.Series, row: int, total: float) -> bool:
     """Small counts, a few values or values of both signs often add up to the next by chance."""
+    before, last = values[row - 1] or 0, values[row] or 0
     if last < LEAST_TELLING_SUM or not math.isclose(2 * last, total, rel_tol=ROUNDING):
         return False
-    return not (values < 0).any() and (values > 0).sum() > 3
+    doubles = math.isclose(2 * before, last, rel_tol=0.01)  # As 1, 2, 4, 8 does.
+    return not doubles and not (values < 0).any() and (values > 0).sum() > 3
 
 
 def _last_full_row(columns: dict[str, pl.Series]) -> int:

@@ -26,3 +26,9 @@ def test_a_csv_is_scanned_alike_before_its_kernel_is_compiled(monkeypatch, keep_
             with np.errstate(all="ignore"):
                 scans.append((vars(found := body.scan()), body.strict_form(found)))
         np.testing.assert_equal(*scans)
+
+
+@pytest.mark.parametrize("odd", ["1e5", "007.125", "9" * 37 + ".125"])
+def test_one_odd_cell_among_measurements_leaves_them_numbers(odd):
+    text = f"0.125\n{odd}\n".encode()
+    assert not csv_scan.CsvBody(text, 0, ",", 1, 1, False).scan().may_spell_twice(0)

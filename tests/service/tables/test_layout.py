@@ -76,6 +76,7 @@ def test_a_title_is_skipped_without_a_word(read):
         ("\nshop,2022,2023\n" + "X,1,2\n" * 200, 5),
         ("\n,Closing balance,2911\n", 5),
         ("\nRows exported:,3,\n", 5),
+        ("\n\n\n\nSource,tills,books\n", 8),
     ],
 )
 def test_what_is_kept_under_the_table_is_named(read, below, last_row):
@@ -252,9 +253,11 @@ def test_one_sum_is_named_beside_a_column_that_is_not_summed(read, last):
     assert table.warnings["total_row"].startswith("Row 3 holds the sums")
 
 
-@pytest.mark.parametrize("values", [(1, 2, 3, 6), (0, 0, 50, 50), (-40, 30, 35, 25)])
+@pytest.mark.parametrize(
+    "values", [(1, 2, 3, 6), (0, 0, 50, 50), (-40, 30, 35, 25), [2**n for n in range(12)]]
+)
 def test_a_sum_that_chance_explains_is_no_total(values):
-    rows = "".join(f"{shop},{value}\n" for shop, value in zip("ABCD", values, strict=True))
+    rows = "".join(f"{shop},{value}\n" for shop, value in zip("ABCDEFGHIJKL", values, strict=False))
     assert Read("shop,sales\n" + rows).warnings == {}
 
 
@@ -264,6 +267,7 @@ def test_a_sum_that_chance_explains_is_no_total(values):
         ("# a b\n1.0e+00 2.5e+00\n4.0e+00 5.5e+00\n", {"a": [1, 4], "b": [2.5, 5.5]}),
         ("# made at the works\n# a b\n1 2\n4 5\n7 8\n", {"a": [1, 4, 7], "b": [2, 5, 8]}),
         ("# made at the works\n1 2\n4 5\n7 8\n", {"column_1": [1, 4, 7], "column_2": [2, 5, 8]}),
+        ("# sensor log\nx y\n1 2\n4 5\n", {"x": [1, 4], "y": [2, 5]}),
         ('"a" "b"\n"x" "u"\n"y" "v w"\n', {"a": ["x", "y"], "b": ["u", "v w"]}),
         ('"x"\n"a" 1.5\n"b" 2.5\n', {"column_1": ["a", "b"], "column_2": [1.5, 2.5]}),
     ],
@@ -294,3 +298,14 @@ def test_details_between_the_names_and_the_values_point_to_header_row():
     years = "".join(f"{year},{year % 7}\n" for year in range(1990, 2010))
     table = Read('"Title","GDP"\n"CDID","ABMI"\n"Unit","m"\n' + years)
     assert "header_row" in table.warnings["mixed_column"]
+
+
+@pytest.mark.parametrize(
+    "top", ["item,price,\nlamp,1999,sale\n", "item,price,price\na,1999,2010\n"]
+)
+def test_a_price_like_a_year_does_not_oust_the_header(read, top):
+    assert read(top + "ink,350,\npad,520,\n").columns["price"] == [1999, 350, 520]
+
+
+def test_numbers_with_a_gap_under_a_blank_line_are_a_row(read):
+    assert read("id,x,y\n1,2,3\n2,3,4\n\n,4,5\n4,5,6\n").warnings == {}

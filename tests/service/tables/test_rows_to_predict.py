@@ -100,8 +100,12 @@ def test_with_no_header_a_first_row_of_one_cell_keeps_its_place(api):
 
     api.upload("colours", "red,1,2\nblue,2,9\nred,3,6\nblue,4,13\ngreen,5,3\n")
     api.fit("colours", "colours", "column_3", missing="impute")
-    reply = ok(send(api, "colours", "green,\nblue,2\nred,3\n"))
-    assert reply["predictions"] == pytest.approx([-1, 9, 6])
+    reply = ok(send(api, "colours", "red,\nblue,2\nred,3\n"))
+    assert reply["predictions"] == pytest.approx([6, 9, 6])
+    for title in ("New rows,\n", "red,\n\n"):
+        reply = ok(send(api, "colours", title + "blue,2\nred,3\n"))
+        assert reply["predictions"] == pytest.approx([9, 6])
+        assert warning_codes(reply) == {"lines_skipped"}
 
 
 @pytest.mark.parametrize("rest", ["", "\n2,B\n", ",\n", '2,5" pipe\n'])

@@ -28,6 +28,9 @@ from nearfit_core.base.parallel import map_in_order
 _PART_BYTES = 1 << 22
 
 _COUNTS = (2 << MOST_DECIMALS) - 1  # A bit for each count of decimals.
+_NOT_WHOLE = EXPONENT | FRACTION | GROUP_OR_FRACTION
+# A column with more is of measurements, which are far quicker to read as numbers.
+_DECIMALS_OF_A_CODE = 2
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,8 @@ class CsvScan:
     def may_spell_twice(self, column: int) -> bool:
         """Whether two cells could be one float, as 3.10 and 3.1 are, or 038.9 and 38.9."""
         flags = int(self.holds[column])
-        if flags & CODE_LIKE or (
-            flags & LONG and flags & (EXPONENT | FRACTION | GROUP_OR_FRACTION)
-        ):
+        is_odd = flags & CODE_LIKE or (flags & LONG and flags & _NOT_WHOLE)
+        if is_odd and (flags >> DECIMALS & _COUNTS).bit_length() <= _DECIMALS_OF_A_CODE + 1:
             return True
         padded = flags >> PADDED & _COUNTS
         return padded.bit_length() > self.least_decimals(column) + 1

@@ -104,12 +104,13 @@ def _has_row_names(header: Row, below: list[Row], head: Head, delimiter: str) ->
 
 def _below_the_table(body: CsvBody, found: CsvScan, header: list[str]) -> list[Notice]:
     text, delimiter = body.text, body.delimiter
-    is_double_spaced = found.n_skipped + 1 >= found.n_rows > 3
+    tail = rows_between(text, body.start, found.end, delimiter, TAIL_ROWS)
+    steps = np.diff([row.line for row in tail if row.filled])
+    is_double_spaced = len(steps) > 2 and steps.min() == steps.max() == 2
     if found.resumes and not is_double_spaced:
         row = Head(1, [line_from(text, found.resumes)], []).rows(delimiter)[0]
         if starts_afresh(row, header):
             return [possible_footer(row, line_at(text, found.resumes))]
-    tail = rows_between(text, body.start, found.end, delimiter, TAIL_ROWS)
     return kept_below(
         tail, header, body.keep_empty, lambda row: last_line(text, found.end) + row.line
     )

@@ -125,8 +125,9 @@ def _tabbed(lines: pl.Series, cell_pattern: str) -> pl.Series:
         return tabbed
     top = [" ".join(line) for line in cells.head(n_comments).to_list()]
     # The last may be the header: after the mark, as numpy writes it, or with a column called #.
-    if (n_more := len(cells[n_comments - 1]) - len(cells[n_comments])) in (0, 1):
-        top[-1] = "\t".join(cells[n_comments - 1][n_more:])
+    last, below = cells[n_comments - 1], cells[n_comments]
+    if (n_more := len(last) - len(below)) in (0, 1) and any(map(is_value, below)):
+        top[-1] = "\t".join(last[n_more:])
     return pl.concat([pl.Series(top), tabbed.slice(n_comments)])
 
 

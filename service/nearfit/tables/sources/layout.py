@@ -97,7 +97,7 @@ def find_start(sample: Sequence[Row], source: Source) -> Start:
             first = rows[index := _first_of_table(rows)]
             if first.could_be_names and _heads_values(first, rows[index + 1 :] or rows):
                 return Start(first, True)
-            return Start(_first_with_gaps(rows, index, is_owed=True), False)
+            return Start(_first_with_gaps(rows, index), False)
     index = _first_of_table(rows)
     first, below = rows[index], rows[index + 1 :]
     shown = f"Line {first.line} ({quote_all([cell for cell in first.cells if cell], 4)})"
@@ -107,8 +107,7 @@ def find_start(sample: Sequence[Row], source: Source) -> Start:
             f"{shown} reads like data, so the columns are called column_1, column_2 and so on. "
             f"If it is the header, set header_row={first.line}."
         )
-        top = _first_with_gaps(rows, index, is_owed=False)
-        return Start(top, False, (Notice("header_guessed", detail),))
+        return Start(_first_with_gaps(rows, index), False, (Notice("header_guessed", detail),))
     may_be_title = below and (
         first.n_filled + 1 < below[0].n_filled
         or (below[0].line > first.line + 1 and _are_periods(below[0], below[1:]))
@@ -138,7 +137,9 @@ def _first_of_table(rows: list[Row]) -> int:
         is_better = len(row.filled) > most_above or (is_apart and len(row.filled) == fullest <= 2)
         below = rows[index + 1 :]
         # A header that leaves only its index unnamed is not outdone by a row of data.
-        stands_out = len(row.filled) > most_above + (not is_apart and not rows[best].cells[0])
+        is_under_details = rows[best].cells[0] and rows[best].n_filled <= 2
+        is_clear = is_apart or (is_under_details and _are_numeric_names(row, below))
+        stands_out = len(row.filled) > most_above + (not is_clear)
         could_head = row.could_be_names or (stands_out and _are_periods(row, below))
         if fits and is_better and could_head and _heads_values(row, below):
             best = index
@@ -155,19 +156,15 @@ def _first_of_table(rows: list[Row]) -> int:
     return wide if are_titles and not is_header and wide < len(rows) - 1 else best
 
 
-def _first_with_gaps(rows: list[Row], index: int, is_owed: bool) -> Row:
-    """With no header, what looked like titles above `index` are rows if their cells are in place.
-
-    A word is if it recurs in its column or, where rows are expected, if no blank line follows it.
-    """
+def _first_with_gaps(rows: list[Row], index: int) -> Row:
+    """With no header, a lone cell right above `index` is a row if it suits its column."""
     body = rows[index:]
     of_values = _columns_of_values(body)
     while index and len((row := rows[index - 1]).cells) == len(body[0].cells):
-        takes_any_word = is_owed and row.line + 1 == rows[index].line
-        if not all(
+        if row.line + 1 < rows[index].line or not all(
             is_value(cell) or cell.lower() in MARKERS
             if i in of_values
-            else takes_any_word or any(other.cells[i : i + 1] == [cell] for other in body)
+            else any(other.cells[i : i + 1] == [cell] for other in body)
             for i, cell in enumerate(row.cells[:_COLUMNS_JUDGED])
             if cell
         ):

@@ -51,7 +51,8 @@ def starts_afresh(row: Row, header: Sequence[str]) -> bool:
     label, years = row.cells[0], [cell for cell in row.cells if is_value(cell)]
     is_header = row.could_be_names or label == header[0] != "" or row.cells == header
     names_years = len(set(years)) == len(years) > 1 and all(map(is_year, [*years, header[-1]]))
-    return is_header or names_years or label.endswith(":") or bool(header[0] and not label)
+    is_indented = bool(header[0]) and not label and not all(map(is_value, row.filled))
+    return is_header or names_years or label.endswith(":") or is_indented
 
 
 def possible_footer(row: Row, line: int) -> Notice:
