@@ -160,17 +160,20 @@ def _first_with_gaps(rows: list[Row], index: int) -> Row:
     """With no header, a lone cell right above `index` is a row if it suits its column."""
     body = rows[index:]
     of_values = _columns_of_values(body)
-    while index and len((row := rows[index - 1]).cells) == len(body[0].cells):
-        if row.line + 1 < rows[index].line or not all(
-            is_value(cell) or cell.lower() in MARKERS
-            if i in of_values
-            else any(other.cells[i : i + 1] == [cell] for other in body)
-            for i, cell in enumerate(row.cells[:_COLUMNS_JUDGED])
-            if cell
-        ):
+
+    def suits(column: int, cell: str) -> bool:
+        if column in of_values:
+            return is_value(cell) or cell.lower() in MARKERS
+        return any(other.cells[column : column + 1] == [cell] for other in body)
+
+    top = body[0]
+    for row in reversed(rows[:index]):
+        is_joined = row.line + 1 == top.line and len(row.cells) == len(top.cells)
+        cells = enumerate(row.cells[:_COLUMNS_JUDGED])
+        if not (is_joined and all(suits(column, cell) for column, cell in cells if cell)):
             break
-        index -= 1
-    return rows[index]
+        top = row
+    return top
 
 
 def _are_periods(row: Row, below: list[Row]) -> bool:

@@ -78,10 +78,8 @@ class Typist:
             if name in self.widening and type_of(column.cells) == "number":
                 wanted = "number"
             values = without_missing(column.cells, missing)
-            may_round = (type_of(values), wanted) == (
-                "integer",
-                "number",
-            ) and not values.is_between(-LARGEST_EXACT, LARGEST_EXACT).all()
+            widens = type_of(values) == "integer" and wanted == "number"
+            may_round = widens and not values.is_between(-LARGEST_EXACT, LARGEST_EXACT).all()
             if fits(values, wanted) and values.null_count() < len(values) and not may_round:
                 typed[name] = values.cast(pl.Float64) if wanted == "number" else values
                 if wanted == "number" and column.least_decimals is not None:
